@@ -3,22 +3,22 @@
 from prstool.core.candidates import Candidates
 from prstool.core.errors import DataError, PrstoolError, UsageError
 from prstool.core.resources import resources
-from prstool.evaluate.apply import Scored, apply_weights
-from prstool.evaluate.calibration import fit_calibration
+from prstool.evaluate.people.validate import validate
 from prstool.evaluate.pool import load_models
 from prstool.evaluate.results import Validation
+from prstool.evaluate.scoring.apply import Scored, apply_weights
+from prstool.evaluate.scoring.calibration import fit_calibration
 from prstool.evaluate.settings import ValidateSettings
 from prstool.evaluate.summary.validate import validate_on_gwas
-from prstool.evaluate.validate import validate
-from prstool.io.components import read_components
 from prstool.io.genotypes.arrays import genotypes_from_array, genotypes_from_pandas_plink
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import open_genotypes
-from prstool.io.gwas import read_gwas
+from prstool.io.gwas.read import read_gwas
 from prstool.io.models import Model
-from prstool.io.phenotypes import read_phenotypes
+from prstool.io.people.components import read_components
+from prstool.io.people.phenotypes import read_phenotypes
 from prstool.io.settings import MatchSettings, TraitSettings
-from prstool.io.weights import Weights, read_weights, write_weights
+from prstool.io.weights.files import Weights, read_weights, write_weights
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import Study, load_study, open_ld
 from prstool.methods.bridge.settings import Stage1Settings, Stage2Settings

@@ -13,7 +13,7 @@ from prstool.ld.settings import StudySettings
 from prstool.methods.bright.settings import PRIOR_SCALES
 
 if TYPE_CHECKING:
-    from prstool.io.weights import Weights
+    from prstool.io.weights.files import Weights
     from prstool.ld.source import LdSource
     from prstool.ld.study import Study
     from prstool.methods.bright.priors import Prior
@@ -102,7 +102,7 @@ def _load_gwas(files: PriorInputs, target: "LdSource", shared: StudySettings) ->
 
 
 def _load_weights(files: PriorInputs) -> "Weights":
-    from prstool.io.weights import read_weights
+    from prstool.io.weights.files import read_weights
 
     weights = read_weights(files.prior)
     if "coef" in map(str.lower, weights.scores.columns) and not files.prior_scale:

@@ -14,7 +14,7 @@ from prstool.core.arrays import Array
 from prstool.evaluate.results import FINAL
 from prstool.io.models import Model, read_models
 from prstool.io.paths import StrPath, existing
-from prstool.io.weights import read_weights
+from prstool.io.weights.files import read_weights
 
 
 def load_models(paths: Sequence[StrPath], chromosomes: Sequence[int] = ()) -> list[Model]:

@@ -10,9 +10,9 @@ from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.variants import VARIANT_COLUMNS, all_dropped
 from prstool.evaluate.pool import Pool
-from prstool.evaluate.scoring import score_candidates
+from prstool.evaluate.scoring.sums import score_candidates
 from prstool.io.genotypes.cohort import Genotypes
-from prstool.io.match import Match, match_variants
+from prstool.io.matching.match import Match, match_variants
 from prstool.io.settings import MatchSettings
 
 

@@ -17,7 +17,7 @@ import polars as pl
 from prstool.core.errors import UsageError
 from prstool.core.progress import log
 from prstool.core.variants import count_reasons
-from prstool.io.text import write_table
+from prstool.io.tables.table import write_table
 
 STDOUT = "-"
 

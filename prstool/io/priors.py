@@ -3,11 +3,11 @@
 import re
 
 from prstool.core.errors import DataError
-from prstool.io.gwas_columns import P_VALUES, is_header
-from prstool.io.gwas_layouts import LAYOUTS, ROLES
+from prstool.io.gwas.columns import P_VALUES, is_header
+from prstool.io.gwas.layouts import LAYOUTS, ROLES
 from prstool.io.paths import StrPath, expand
-from prstool.io.text import open_table, plain_name
-from prstool.io.weights_layouts import is_weights_header
+from prstool.io.tables.table import open_table, plain_name
+from prstool.io.weights.layouts import is_weights_header
 
 _ROLES = ("z", "corr", "se", "ci_low", *P_VALUES)
 _PATTERNS = " ".join(names.get(role, "") for names in (ROLES, *(each.columns for each in LAYOUTS)) for role in _ROLES)

@@ -5,7 +5,7 @@ import polars as pl
 from prstool.core.errors import DataError
 from prstool.io.models import Model
 from prstool.io.paths import StrPath
-from prstool.io.text import open_table
+from prstool.io.tables.table import open_table
 
 _COLUMNS = ["FIT", "CANDIDATE", "BEST"]
 

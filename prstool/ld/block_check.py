@@ -6,7 +6,7 @@ import polars as pl
 from prstool.core.arrays import Array, runs
 from prstool.core.errors import DataError
 from prstool.core.progress import log
-from prstool.io.blocks import read_blocks
+from prstool.io.annotations.blocks import read_blocks
 from prstool.ld.blocks import crossing_ld
 from prstool.ld.settings import BlockSettings
 from prstool.ld.source import LdSource

@@ -8,7 +8,7 @@ import polars as pl
 
 from prstool.core.arrays import Array, chunks, runs
 from prstool.core.parallel import in_parallel
-from prstool.io.blocks import read_blocks
+from prstool.io.annotations.blocks import read_blocks
 from prstool.kernels import triangles
 from prstool.ld.settings import BlockSettings
 from prstool.ld.source import LdSource

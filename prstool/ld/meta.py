@@ -10,7 +10,7 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.progress import log
 from prstool.core.variants import VARIANT_COLUMNS
-from prstool.io.match import match_variants
+from prstool.io.matching.match import match_variants
 from prstool.ld.study import Study
 
 OTHER_UNITS = 1.5  # a ratio of trait SDs that populations do not reach, and that pounds to kilograms exceeds

@@ -18,7 +18,7 @@ from prstool.core.progress import log
 from prstool.core.variants import VARIANT_COLUMNS, chromosome_code
 from prstool.io.extras import import_extra
 from prstool.io.paths import StrPath, fingerprint
-from prstool.io.text import find_column, open_table
+from prstool.io.tables.table import find_column, open_table
 from prstool.ld.blocks import crossing_ld, cut_blocks
 from prstool.ld.cache import write_cache
 from prstool.ld.settings import VariantSettings

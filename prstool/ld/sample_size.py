@@ -8,7 +8,7 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
-from prstool.io.gwas import Gwas
+from prstool.io.gwas.read import Gwas
 
 LOG_ODDS_VARIANCE = 4.0  # the σ² that goes with log odds ratios and the effective N
 COMMON_VARIANCE = 2 * 0.05 * 0.95

@@ -11,11 +11,11 @@ from prstool.core.arrays import Array, runs
 from prstool.core.errors import DataError, UsageError
 from prstool.core.progress import log
 from prstool.core.variants import all_dropped, drop_where
-from prstool.io.extract import listed_in
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import files_behind, open_genotypes
-from prstool.io.gwas import STATISTICS, Gwas, read_gwas
-from prstool.io.match import match_variants
+from prstool.io.gwas.read import STATISTICS, Gwas, read_gwas
+from prstool.io.matching.extract import listed_in
+from prstool.io.matching.match import match_variants
 from prstool.io.paths import StrPath, existing
 from prstool.io.reuse import reused
 from prstool.io.settings import GwasSettings, MatchSettings

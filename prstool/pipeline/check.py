@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from prstool.core.variants import all_dropped, count_reasons
-from prstool.io.builds import likely_build
-from prstool.io.gwas import Gwas, read_gwas
+from prstool.io.gwas.read import Gwas, read_gwas
+from prstool.io.matching.builds import likely_build
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import CONTRADICTED, Study, load_study
 from prstool.pipeline.config import Config

@@ -6,7 +6,7 @@ from typing import Any
 
 from prstool.core.errors import DataError, UsageError
 from prstool.io.genotypes.formats import files_behind, open_genotypes
-from prstool.io.phenotypes import read_phenotypes
+from prstool.io.people.phenotypes import read_phenotypes
 from prstool.ld.study import load_study, open_ld
 from prstool.pipeline.config import Config
 from prstool.pipeline.needs import step_needs

@@ -7,7 +7,7 @@ from prstool.core.progress import log
 from prstool.evaluate.results import FINAL, Validation
 from prstool.evaluate.settings import ValidateSettings
 from prstool.io.outputs import Outputs
-from prstool.io.weights import write_weights
+from prstool.io.weights.files import write_weights
 from prstool.report.headline import closing_table
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from prstool.io.builds import likely_build
+from prstool.io.matching.builds import likely_build
 from tests.support import EXAMPLE, ROOT, example_gwas, read_tsv, study_flags
 
 

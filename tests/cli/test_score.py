@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from prstool.evaluate.apply import apply_weights
+from prstool.evaluate.scoring.apply import apply_weights
 from prstool.io.genotypes.arrays import genotypes_from_array
 from tests.cohorts import simulate, write_records, write_vcf
 from tests.support import ROOT, mean_imputed, needs_plink, plink, read_tsv, write_bed

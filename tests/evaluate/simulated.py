@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.candidates import Candidates
-from prstool.evaluate.regression import Outcome
+from prstool.evaluate.people.regression import Outcome
 from prstool.io.models import Model
 
 FAMILIES = ["gaussian", "bernoulli", "poisson"]

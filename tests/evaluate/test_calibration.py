@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from prstool.evaluate.calibration import _fit_mean_and_variance
+from prstool.evaluate.scoring.calibration import _fit_mean_and_variance
 from tests.cohorts import names, simulate
 from tests.support import mean_imputed, read_tsv, write_bed
 

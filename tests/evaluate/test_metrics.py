@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from prstool.evaluate.accuracy import measure
-from prstool.evaluate.criteria import criterion_values
-from prstool.evaluate.curves import score_curves
-from prstool.evaluate.metrics import Metrics
-from prstool.evaluate.regression import Outcome
-from prstool.evaluate.resampling import Bootstrap, assign_folds, families, interval
+from prstool.evaluate.people.accuracy import measure
+from prstool.evaluate.people.criteria import criterion_values
+from prstool.evaluate.people.curves import score_curves
+from prstool.evaluate.people.metrics import Metrics
+from prstool.evaluate.people.regression import Outcome
+from prstool.evaluate.people.resampling import Bootstrap, assign_folds, families, interval
 from prstool.evaluate.settings import ValidateSettings
 from tests.evaluate.simulated import FAMILIES, noisy_copies, simulate, unrelated
 

@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from prstool.core.candidates import Candidates
 from prstool.core.resources import resources
-from prstool.evaluate.scoring import additive_values, score_candidates, sum_and_count, sum_scores
+from prstool.evaluate.scoring.sums import additive_values, score_candidates, sum_and_count, sum_scores
 from prstool.io.genotypes import cohort
 from prstool.io.genotypes.arrays import genotypes_from_array
-from prstool.io.match import Match
+from prstool.io.matching.match import Match
 from prstool.kernels.scoring import TILE
 from tests.cohorts import simulate
 from tests.support import mean_imputed

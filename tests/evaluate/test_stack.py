@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from prstool.evaluate.regression import Outcome
+from prstool.evaluate.people.regression import Outcome
+from prstool.evaluate.people.stack import Stack, average_stacks, fit_stack
 from prstool.evaluate.ridge import nonnegative_ridge
-from prstool.evaluate.stack import Stack, average_stacks, fit_stack
 from tests.evaluate.simulated import FAMILIES, noisy_copies, simulate
 
 

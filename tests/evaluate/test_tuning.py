@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from prstool.evaluate.nested import cross_validate
+from prstool.evaluate.people.nested import cross_validate
+from prstool.evaluate.people.resampling import assign_folds
+from prstool.evaluate.people.tuning import tune_scores
 from prstool.evaluate.pool import Pool
-from prstool.evaluate.resampling import assign_folds
 from prstool.evaluate.settings import TuningSettings
-from prstool.evaluate.tuning import tune_scores
 from tests.evaluate.simulated import model_of, noisy_copies, simulate
 
 STACK, BEST = TuningSettings(), TuningSettings(select="best")

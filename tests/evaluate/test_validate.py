@@ -8,7 +8,7 @@ import pytest
 
 from prstool.cli.app import execute
 from prstool.io.models import read_models, write_models
-from prstool.io.people import people_fingerprint
+from prstool.io.people.ids import people_fingerprint
 from tests.support import (
     EXAMPLE,
     REFERENCE,

@@ -1,7 +1,7 @@
 import pytest
 
 from prstool.core.errors import DataError
-from prstool.io.functional import read_functional_scores
+from prstool.io.annotations.functional import read_functional_scores
 
 
 @pytest.mark.parametrize(

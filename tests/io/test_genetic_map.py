@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from prstool.core.errors import DataError
-from prstool.io.genetic_map import centimorgans, read_genetic_map
+from prstool.io.annotations.genetic_map import centimorgans, read_genetic_map
 from tests.support import REFERENCE, needs_reference
 
 LAYOUTS = {

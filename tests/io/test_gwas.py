@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from prstool.core.errors import DataError, PrstoolError, UsageError
-from prstool.io.gwas import read_gwas
-from prstool.io.match import match_variants
+from prstool.io.gwas.read import read_gwas
+from prstool.io.matching.match import match_variants
 from prstool.io.settings import GwasSettings
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import load_study, open_ld

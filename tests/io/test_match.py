@@ -4,7 +4,7 @@ import pytest
 
 from prstool.core.errors import DataError
 from prstool.core.variants import VARIANT_SCHEMA
-from prstool.io.match import match_variants
+from prstool.io.matching.match import match_variants
 from prstool.io.settings import MatchSettings
 
 AGREEING = [f"{position} rs{position} A G" for position in range(1000, 1005)]

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from prstool.core.errors import DataError, PrstoolError, UsageError
 from prstool.io.genotypes.samples import read_fam
-from prstool.io.people import find_people, people_fingerprint, read_keep
-from prstool.io.phenotypes import read_phenotypes
+from prstool.io.people.ids import find_people, people_fingerprint, read_keep
+from prstool.io.people.phenotypes import read_phenotypes
 from prstool.io.settings import TraitSettings
 from tests.cohorts import damage, damaged
 from tests.support import REFERENCE, needs_reference

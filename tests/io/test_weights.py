@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from numpy.testing import assert_allclose
 
 from prstool.core.errors import DataError
-from prstool.io.weights import read_weights, write_scoring_file, write_weights
+from prstool.io.weights.files import read_weights, write_scoring_file, write_weights
 from tests.cohorts import damage, damaged
 from tests.support import REFERENCE, needs_reference
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from prstool.io.clumps import clumps_table, read_clumps
-from prstool.io.text import write_table
+from prstool.io.annotations.clumps import clumps_table, read_clumps
+from prstool.io.tables.table import write_table
 from prstool.ld.clumping import ClumpRule, clump
 from prstool.ld.study import open_ld
 from tests.support import EXAMPLE, needs_plink, plink, read_bed, write_bed

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from prstool.core.errors import DataError
-from prstool.io.blocks import read_blocks
+from prstool.io.annotations.blocks import read_blocks
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import CONTRADICTED, load_study, open_ld
 from tests.io.gwas_writers import LAYOUTS, in_layout, true_gwas

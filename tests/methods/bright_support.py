@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
-from prstool.io.weights import Weights
+from prstool.io.weights.files import Weights
 from tests.support import mean_imputed, read_bed, write_bed
 
 VARIANTS = 40

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy import integrate, special, stats
 
-from prstool.io.gwas import read_gwas
+from prstool.io.gwas.read import read_gwas
 from prstool.io.models import Model
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import load_study

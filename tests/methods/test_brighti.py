@@ -11,7 +11,7 @@ from prstool.core.errors import DataError
 from prstool.core.resources import resources
 from prstool.io.genotypes.formats import open_genotypes
 from prstool.io.models import read_models
-from prstool.io.phenotypes import read_phenotypes
+from prstool.io.people.phenotypes import read_phenotypes
 from prstool.io.settings import TraitSettings
 from prstool.methods.bright import design
 from prstool.methods.bright.grid import best_candidate

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from prstool.cli.bright import PriorInputs
 from prstool.core.errors import DataError, UsageError
-from prstool.io.groups import read_groups
+from prstool.io.annotations.groups import read_groups
 from prstool.io.models import read_models
 from prstool.io.priors import holds_gwas
 from prstool.ld.settings import StudySettings

@@ -30,13 +30,13 @@ def command(
     Example: prstool brighti --bfile cohort/AFR --pheno pheno/AFR_tune.tsv --trait height --covariates age,sex
     --prior gwas/height.EUR.glm.linear.gz --prior-ld panel/EUR --out brighti
     """
+    from prstool.io.annotations.groups import read_groups
     from prstool.io.genotypes.formats import genotype_files, open_genotypes
-    from prstool.io.groups import read_groups
     from prstool.io.models import Recipe, write_models
     from prstool.io.outputs import staged_outputs
     from prstool.io.paths import fingerprint, fingerprints
-    from prstool.io.phenotypes import read_phenotypes
-    from prstool.io.weights import write_weights
+    from prstool.io.people.phenotypes import read_phenotypes
+    from prstool.io.weights.files import write_weights
     from prstool.ld.panel import Panel
     from prstool.methods.bright.grid import chosen_weights
     from prstool.methods.bright.individual import fit_brighti

@@ -40,10 +40,10 @@ def command(
     --prior gwas/height.EUR.glm.linear.gz --prior-ld panel/EUR --out brights
     """
     from prstool.cli.fitting import write_fit
-    from prstool.io.groups import read_groups
+    from prstool.io.annotations.groups import read_groups
     from prstool.io.outputs import STDOUT, staged_outputs
     from prstool.io.paths import fingerprints
-    from prstool.io.weights import read_weights, write_weights
+    from prstool.io.weights.files import read_weights, write_weights
     from prstool.ld.study import load_study
     from prstool.methods.bright.grid import chosen_weights
     from prstool.methods.bright.logit import Logit

@@ -18,7 +18,7 @@ def command(out: Out, inputs: dict[str, JointFiles], settings: JointSettings) ->
     """
     from prstool.cli.fitting import load_studies, write_fit
     from prstool.io.outputs import staged_outputs
-    from prstool.io.weights import write_weights
+    from prstool.io.weights.files import write_weights
     from prstool.methods.joint.fit import fit_joint
 
     populations = settings.target_first(list(inputs))

@@ -6,15 +6,15 @@ import typer
 from prstool.cli.shared import Out
 from prstool.core.errors import UsageError
 from prstool.core.progress import log
-from prstool.evaluate.score_settings import CalibrationSettings, ExportSettings
+from prstool.evaluate.scoring.settings import CalibrationSettings, ExportSettings
 from prstool.io.settings import GenotypeFiles, MatchSettings
 from prstool.ld.settings import Chromosomes
 
 if TYPE_CHECKING:
-    from prstool.evaluate.apply import Scored
+    from prstool.evaluate.scoring.apply import Scored
     from prstool.io.genotypes.cohort import Genotypes
     from prstool.io.outputs import Outputs
-    from prstool.io.weights import Weights
+    from prstool.io.weights.files import Weights
 
 
 def command(
@@ -34,10 +34,10 @@ def command(
 
     Example: prstool score --weights results/final.weights.tsv --bfile cohort/AFR --out AFR
     """
-    from prstool.evaluate.apply import apply_weights, chromosomes_to_open
+    from prstool.evaluate.scoring.apply import apply_weights, chromosomes_to_open
     from prstool.io.genotypes.formats import open_genotypes
     from prstool.io.outputs import staged_outputs
-    from prstool.io.weights import read_weights, write_scoring_file
+    from prstool.io.weights.files import read_weights, write_scoring_file
 
     _check_usage(weights, out, shard, adjusting, export)
     only_converting = export.write_pgs and not (files.given or export.write_weights or adjusting.wanted)
@@ -78,9 +78,9 @@ def _write_calibrated(
     outputs: "Outputs", model: "Weights", genotypes: "Genotypes", matching: MatchSettings, settings: CalibrationSettings
 ) -> "Scored":
     from prstool.core.variants import all_dropped
-    from prstool.evaluate.apply import apply_weights
-    from prstool.evaluate.calibration import fit_calibration, read_calibration, write_calibration
-    from prstool.io.components import read_components
+    from prstool.evaluate.scoring.apply import apply_weights
+    from prstool.evaluate.scoring.calibration import fit_calibration, read_calibration, write_calibration
+    from prstool.io.people.components import read_components
 
     components = read_components(settings.pcs, genotypes.people) if settings.pcs else None
     if settings.calibration:
@@ -98,8 +98,8 @@ def _write_calibrated(
 def _write_respelled(
     outputs: "Outputs", scored: "Scored", genotypes: "Genotypes", shown: str, source: tuple[str, str]
 ) -> None:
-    from prstool.io.respell import plink_command, warn_if_ids_break_plink
-    from prstool.io.weights import write_weights
+    from prstool.io.weights.files import write_weights
+    from prstool.io.weights.respell import plink_command, warn_if_ids_break_plink
 
     respelled = scored.respelled(genotypes.variants)
     write_weights(respelled, outputs.path("weights.tsv"))

@@ -34,14 +34,14 @@ def command(
         raise UsageError("Give --test or --test-sumstats, not both.")
 
     from prstool.core.progress import log
+    from prstool.evaluate.people.validate import validate
     from prstool.evaluate.pool import load_models
     from prstool.evaluate.summary.files import load_gwas_roles
     from prstool.evaluate.summary.validate import Refit, validate_on_gwas
-    from prstool.evaluate.validate import validate
     from prstool.io.genotypes.formats import open_genotypes
     from prstool.io.outputs import STDOUT, staged_outputs
-    from prstool.io.phenotypes import Phenotypes, read_phenotypes
-    from prstool.io.respell import plink_command
+    from prstool.io.people.phenotypes import Phenotypes, read_phenotypes
+    from prstool.io.weights.respell import plink_command
     from prstool.ld.study import Study
     from prstool.report.write import write_validation
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from prstool.core.errors import DataError, UsageError
-from prstool.evaluate.guards import SIGNIFICANT_Z, check_not_trained_on
+from prstool.evaluate.people.guards import SIGNIFICANT_Z, check_not_trained_on
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.settings import ValidateSettings
 from prstool.evaluate.summary.files import whole_of
 from prstool.evaluate.summary.moments import Moments
 from prstool.io.models import Model
-from prstool.io.phenotypes import Phenotypes
+from prstool.io.people.phenotypes import Phenotypes
 from prstool.ld.study import Study
 
 WRONG_WAY = "Check which allele the effects count, in the models and in this GWAS"

@@ -9,8 +9,8 @@ import numpy as np
 from prstool.core.arrays import Array, chunks, runs
 from prstool.core.candidates import Candidates
 from prstool.core.parallel import in_parallel
-from prstool.evaluate.scoring import score_candidates
-from prstool.io.match import Match
+from prstool.evaluate.scoring.sums import score_candidates
+from prstool.io.matching.match import Match
 from prstool.ld.panel import Panel
 from prstool.ld.study import Study
 

@@ -12,7 +12,7 @@ from prstool.core.errors import DataError
 from prstool.core.variants import VARIANT_COLUMNS, all_dropped, dropped_record
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.summary.moments import Matched
-from prstool.io.match import Match, match_variants
+from prstool.io.matching.match import Match, match_variants
 from prstool.io.settings import MatchSettings
 from prstool.ld.source import LdSource
 from prstool.ld.study import Study

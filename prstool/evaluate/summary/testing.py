@@ -10,22 +10,22 @@ from prstool.core.candidates import Candidates
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.core.variants import VARIANT_COLUMNS, all_dropped
-from prstool.evaluate import guards
+from prstool.evaluate.people import guards
+from prstool.evaluate.people.validate import assess
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.results import FINAL, Validation, metrics_table
-from prstool.evaluate.scoring import additive_values, sum_scores
+from prstool.evaluate.scoring.sums import additive_values, sum_scores
 from prstool.evaluate.settings import ValidateSettings
 from prstool.evaluate.summary.accuracy import metric_rows
 from prstool.evaluate.summary.effect import associate
 from prstool.evaluate.summary.guards import WRONG_WAY
 from prstool.evaluate.summary.placed import place_pool
-from prstool.evaluate.validate import assess
 from prstool.io.genotypes.cohort import Genotypes
-from prstool.io.match import Match, match_variants
+from prstool.io.matching.match import Match, match_variants
 from prstool.io.models import Model
-from prstool.io.phenotypes import Phenotypes
-from prstool.io.respell import warn_if_ids_break_plink
+from prstool.io.people.phenotypes import Phenotypes
 from prstool.io.settings import MatchSettings
+from prstool.io.weights.respell import warn_if_ids_break_plink
 from prstool.ld.study import Study
 
 TUNED_SCORE = "the tuned score"

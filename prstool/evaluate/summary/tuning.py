@@ -5,12 +5,12 @@ import numpy as np
 from prstool.core.arrays import Array
 from prstool.core.errors import UsageError
 from prstool.core.progress import log
+from prstool.evaluate.people.tuning import BASE_ONLY, TARGET_ONLY, Tuned
 from prstool.evaluate.pool import Pool, merit_of
 from prstool.evaluate.results import FINAL
 from prstool.evaluate.settings import TuningSettings
 from prstool.evaluate.summary.moments import Moments
 from prstool.evaluate.summary.stack import clearly_better, fit_stack
-from prstool.evaluate.tuning import BASE_ONLY, TARGET_ONLY, Tuned
 
 
 def tune_moments(pool: Pool, moments: Moments, trait_sd: float, settings: TuningSettings) -> Tuned:

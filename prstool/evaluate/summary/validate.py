@@ -11,6 +11,7 @@ from prstool.core.arrays import Array
 from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.errors import UsageError
 from prstool.core.variants import all_dropped
+from prstool.evaluate.people.validate import validate
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.results import FINAL, Validation, metrics_table
 from prstool.evaluate.settings import ValidateSettings
@@ -19,10 +20,9 @@ from prstool.evaluate.summary.moments import Moments, score_moments, trait_covar
 from prstool.evaluate.summary.placed import PlacedPool, named_scores, place_pool
 from prstool.evaluate.summary.testing import describe, measure_on_gwas, measure_on_people, spelled_by
 from prstool.evaluate.summary.tuning import tune_moments
-from prstool.evaluate.validate import validate
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.models import Model
-from prstool.io.phenotypes import Phenotypes
+from prstool.io.people.phenotypes import Phenotypes
 from prstool.io.settings import MatchSettings
 from prstool.ld.study import Study
 

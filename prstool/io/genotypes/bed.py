@@ -10,7 +10,7 @@ from prstool.core.errors import DataError
 from prstool.core.variants import chromosome_code
 from prstool.io.genotypes.cohort import Reader
 from prstool.io.genotypes.samples import read_fam
-from prstool.io.text import by_runs, no_header, open_table
+from prstool.io.tables.table import by_runs, no_header, open_table
 
 MAGIC = b"\x6c\x1b\x01"
 MAPPED_BYTES = 2**25  # mapped pages count as the process's memory, so only a window is mapped at a time

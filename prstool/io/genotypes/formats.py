@@ -11,7 +11,7 @@ from prstool.core.errors import DataError
 from prstool.core.variants import CHROMOSOME_CODES
 from prstool.io.genotypes.cohort import Genotypes, Reader
 from prstool.io.paths import CHROMOSOME_NAMES, StrPath, existing, missing
-from prstool.io.people import read_keep
+from prstool.io.people.ids import read_keep
 from prstool.io.reuse import reused
 
 

@@ -17,7 +17,7 @@ from prstool.io.genotypes.coding import blank_copies, pack
 from prstool.io.genotypes.cohort import Reader
 from prstool.io.genotypes.samples import read_fam
 from prstool.io.genotypes.sites import SITE_SCHEMA, Sites, split_sites
-from prstool.io.text import open_table
+from prstool.io.tables.table import open_table
 from prstool.kernels.dosages import mark_missing
 
 CACHE_BYTES = 2**18  # calls are unpacked and packed again in pieces that stay in the processor's cache

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from prstool.core.errors import DataError
-from prstool.io.text import no_header, open_table
+from prstool.io.tables.table import no_header, open_table
 
 SEX_CODES = {"1": 1, "M": 1, "MALE": 1, "2": 2, "F": 2, "FEMALE": 2}
 NO_FAMILY = "0"

@@ -9,7 +9,7 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.variants import chromosome_code
-from prstool.io.text import by_runs
+from prstool.io.tables.table import by_runs
 
 BATCH = 100_000
 Site = tuple[str, int, str, str, str]

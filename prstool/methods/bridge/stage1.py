@@ -7,8 +7,8 @@ from prstool.core.arrays import Array, runs
 from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
-from prstool.io.clumps import read_clumps
-from prstool.io.extract import listed_in
+from prstool.io.annotations.clumps import read_clumps
+from prstool.io.matching.extract import listed_in
 from prstool.ld.clumping import ClumpRule, clump, threshold_grid
 from prstool.ld.study import Study
 from prstool.methods.bridge.loci import Loci, covariances, heterozygosity

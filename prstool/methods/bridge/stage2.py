@@ -9,7 +9,7 @@ from prstool.core.errors import DataError
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
 from prstool.core.variants import all_dropped, drop_where
-from prstool.io.match import match_variants
+from prstool.io.matching.match import match_variants
 from prstool.io.models import Model
 from prstool.ld.clumping import threshold_grid
 from prstool.ld.study import Study

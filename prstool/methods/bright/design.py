@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from prstool.core.arrays import Array, chunks, runs
-from prstool.evaluate.scoring import additive_values, sum_scores
+from prstool.evaluate.scoring.sums import additive_values, sum_scores
 from prstool.io.genotypes.coding import unpack
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.kernels.dosages import to_values

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prstool.core.arrays import Array
-from prstool.evaluate.regression import Outcome, inverse_information
+from prstool.evaluate.people.regression import Outcome, inverse_information
 from prstool.kernels.descent import sweep_people
 from prstool.methods.bright.design import Design
 from prstool.methods.bright.penalty import penalty_shape, penalty_value

@@ -15,10 +15,10 @@ from prstool.core.errors import DataError
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log, progress_bar
 from prstool.core.variants import all_dropped
-from prstool.evaluate.regression import Outcome
+from prstool.evaluate.people.regression import Outcome
 from prstool.io.genotypes.cohort import Genotypes
-from prstool.io.people import people_fingerprint
-from prstool.io.phenotypes import Phenotypes
+from prstool.io.people.ids import people_fingerprint
+from prstool.io.people.phenotypes import Phenotypes
 from prstool.ld.panel import Panel
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import usable_variants

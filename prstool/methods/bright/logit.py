@@ -8,8 +8,8 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.variants import drop_where
-from prstool.io.match import match_variants
-from prstool.io.weights import Weights
+from prstool.io.matching.match import match_variants
+from prstool.io.weights.files import Weights
 from prstool.ld.study import Study
 from prstool.methods.bright.target import Target, summary_target, trait_correlation
 

@@ -12,9 +12,9 @@ from prstool.core.arrays import Array, chunks
 from prstool.core.errors import DataError, UsageError
 from prstool.core.progress import log
 from prstool.core.variants import all_dropped
-from prstool.io.match import Match, match_variants
+from prstool.io.matching.match import Match, match_variants
 from prstool.io.settings import MatchSettings
-from prstool.io.weights import Weights
+from prstool.io.weights.files import Weights
 from prstool.ld.source import LdSource
 from prstool.ld.study import Study
 from prstool.methods.bright.grid import best_candidate

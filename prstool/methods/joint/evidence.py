@@ -9,7 +9,7 @@ import polars as pl
 
 from prstool.core.arrays import Array, runs
 from prstool.core.progress import log
-from prstool.io.genetic_map import centimorgans
+from prstool.io.annotations.genetic_map import centimorgans
 from prstool.ld.blocks import crossing_ld, cut_blocks, given_blocks
 from prstool.ld.meta import panel_frequencies, union_variants
 from prstool.ld.study import Study

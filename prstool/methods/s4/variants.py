@@ -6,8 +6,8 @@ import polars as pl
 from prstool.core.arrays import Array, runs
 from prstool.core.errors import DataError
 from prstool.core.progress import log
-from prstool.io.functional import read_functional_scores
-from prstool.io.genetic_map import centimorgans, read_genetic_map
+from prstool.io.annotations.functional import read_functional_scores
+from prstool.io.annotations.genetic_map import centimorgans, read_genetic_map
 from prstool.ld.meta import Meta, panel_frequencies
 from prstool.methods.s4.quality import with_quality
 from prstool.methods.s4.settings import SelectSettings

@@ -8,7 +8,7 @@ import polars as pl
 from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.progress import log
 from prstool.core.variants import all_dropped
-from prstool.io.clumps import clumps_table
+from prstool.io.annotations.clumps import clumps_table
 from prstool.ld.clumping import ClumpRule, clump, threshold_grid
 from prstool.ld.meta import meta_analyse
 from prstool.ld.study import Study

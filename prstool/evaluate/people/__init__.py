@@ -1,0 +1,1 @@
+"""Tuning and testing on individuals."""

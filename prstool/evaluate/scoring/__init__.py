@@ -1,0 +1,1 @@
+"""Scoring people, and making their scores comparable."""

@@ -1,0 +1,1 @@
+"""Small files that say something about variants or regions."""

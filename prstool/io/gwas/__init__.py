@@ -1,0 +1,1 @@
+"""GWAS summary statistics: from a header to a layout, to typed rows, to the statistics that the methods need."""

@@ -1,0 +1,1 @@
+"""Finding one file's variants in another."""

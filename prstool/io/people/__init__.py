@@ -1,0 +1,1 @@
+"""Tables of people: their ids, traits, covariates and principal components."""

@@ -1,0 +1,1 @@
+"""Text tables as users save them. Every reader of text goes through `table.open_table`."""
