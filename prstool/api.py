@@ -3,13 +3,15 @@
 from prstool.core.candidates import Candidates
 from prstool.core.errors import DataError, PrstoolError, UsageError
 from prstool.core.resources import resources
-from prstool.evaluate.people.validate import validate
 from prstool.evaluate.pool import load_models
 from prstool.evaluate.results import Validation
 from prstool.evaluate.scoring.apply import Scored, apply_weights
 from prstool.evaluate.scoring.calibration import fit_calibration
 from prstool.evaluate.settings import ValidateSettings
-from prstool.evaluate.summary.validate import validate_on_gwas
+from prstool.evaluate.summary.settings import SplitSettings
+from prstool.evaluate.summary.split import split_study
+from prstool.evaluate.summary.tuning import Refit
+from prstool.evaluate.validate import validate
 from prstool.io.genotypes.arrays import genotypes_from_array, genotypes_from_pandas_plink
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import open_genotypes
@@ -51,9 +53,11 @@ __all__ = [
     "Model",
     "Prior",
     "PrstoolError",
+    "Refit",
     "S4Settings",
     "S4StudySettings",
     "Scored",
+    "SplitSettings",
     "Stage1Settings",
     "Stage2Settings",
     "Study",
@@ -84,7 +88,7 @@ __all__ = [
     "read_phenotypes",
     "read_weights",
     "resources",
+    "split_study",
     "validate",
-    "validate_on_gwas",
     "write_weights",
 ]

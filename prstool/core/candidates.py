@@ -81,14 +81,23 @@ class Candidates:
         return np.asarray(weights * (self.ranks[rows][:, columns % self.ranks.shape[1]] <= self.cutoffs[candidates]))
 
     def combine(self, coefficients: Array) -> Array:
-        """Each variant's weight in the sum of the candidates with these coefficients."""
-        used = np.flatnonzero(coefficients)
-        total = np.zeros(self.variants.height)
+        """Each variant's weight (down) in sums (across) of the candidates, whose coefficients go down."""
+        used = np.flatnonzero(coefficients.any(axis=1))
+        total = np.zeros((self.variants.height, coefficients.shape[1]))
         for rows in chunks(len(total), _CHUNK_CELLS // max(1, self.weights.shape[1], len(used))):
-            total[rows] = np.einsum("vc,c->v", self.dense(rows, used), coefficients[used].astype(np.float64))
+            total[rows] = self.dense(rows, used).astype(np.float64) @ coefficients[used]
         return total
+
+    def column(self, candidate: int) -> Array:
+        """Each variant's weight in one candidate."""
+        return self.combine(np.arange(len(self))[:, None] == candidate)[:, 0]
 
     def weights_of(self, candidate: int) -> pl.DataFrame:
         """One candidate as a weights table."""
-        weight = self.combine(np.arange(len(self)) == candidate)
-        return self.variants.select(MODEL_COLUMNS).with_columns(WEIGHT=weight).filter(pl.col("WEIGHT") != 0)
+        weights = self.variants.select(MODEL_COLUMNS).with_columns(WEIGHT=self.column(candidate))
+        return weights.filter(pl.col("WEIGHT") != 0)
+
+
+def named_scores(variants: pl.DataFrame, weights: Array, names: list[str]) -> Candidates:
+    """Finished scores as candidates, with their names in the column `score`."""
+    return Candidates("weights", variants, np.ascontiguousarray(weights, np.float32), pl.DataFrame({"score": names}))

@@ -1,21 +1,29 @@
 """The columns that describe a variant everywhere in the package, and the record of what was left out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
+
+from prstool.core.arrays import Array
 
 VARIANT_SCHEMA = pl.Schema([("CHR", pl.Int8), ("POS", pl.Int32), ("ID", str), ("A1", str), ("A2", str)])
 VARIANT_COLUMNS = VARIANT_SCHEMA.names()
 DROPPED_SCHEMA = pl.Schema([("SOURCE", str), ("KIND", str), *VARIANT_SCHEMA.items(), ("REASON", str)])
-X = 23
-CHROMOSOME_CODES = {str(code): code for code in range(1, 27)} | {"X": X, "Y": 24, "XY": 25, "MT": 26, "M": 26}
-CHROMOSOME_CODES |= {"PAR1": 25, "PAR2": 25}
+REPEATED = "repeat of an identical row"
 
 
-def chromosome_code(text: pl.Expr) -> pl.Expr:
-    """PLINK's number for a chromosome's name; null for an unplaced contig."""
-    name = text.str.to_uppercase().str.strip_prefix("CHR").str.strip_chars_start("0")
-    return name.replace_strict(CHROMOSOME_CODES, default=None, return_dtype=pl.Int8)
+def site_key(position: str = "POS") -> pl.Expr:
+    """One number for a chromosome and a position, in the genome's order."""
+    return pl.col("CHR").cast(pl.Int64) * 2**32 + pl.col(position)
+
+
+def on_chromosomes(chromosomes: Sequence[int]) -> pl.Expr:
+    """Whether a variant is on these chromosomes. As with --chr, none stands for all."""
+    return pl.col("CHR").is_in(chromosomes).fill_null(False) if chromosomes else pl.repeat(True, pl.len())
+
+
+def is_on(variants: pl.DataFrame, chromosomes: Sequence[int]) -> Array:
+    return variants.select(on_chromosomes(chromosomes)).to_series().to_numpy()
 
 
 def dropped_record(rows: pl.DataFrame, source: str, kind: str = "variant") -> pl.DataFrame:
@@ -39,6 +47,11 @@ def drop_where(
 
 def all_dropped(records: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([DROPPED_SCHEMA.to_frame(), *records])
+
+
+def dropped_on(dropped: pl.DataFrame, chromosomes: Sequence[int]) -> pl.DataFrame:
+    """A shard's part of a record: its own variants, and whatever has no chromosome."""
+    return dropped.filter(on_chromosomes(chromosomes) | pl.col("CHR").is_null()) if chromosomes else dropped
 
 
 def count_reasons(dropped: pl.DataFrame) -> pl.DataFrame:

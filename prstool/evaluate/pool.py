@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
-from prstool.evaluate.results import FINAL
+from prstool.evaluate.results import FINAL, SCOPES
 from prstool.io.models import Model, read_models
 from prstool.io.paths import StrPath, existing
 from prstool.io.weights.files import read_weights
@@ -65,10 +65,17 @@ class Pool:
             places.setdefault(model.candidates.method, []).append(place)
         return places
 
-    def label(self, method: str) -> str:
-        """The name of a method's score. A lone weights file goes by its own."""
-        places = self.methods[method]
-        return self.models[places[0]].name if method == "weights" and len(places) == 1 else method
+    @cached_property
+    def score_names(self) -> dict[str, str]:
+        """The name of each method's score. A lone method's is the released one, and a lone weights file has its own."""
+        if len(self.methods) == 1:
+            return dict.fromkeys(self.methods, FINAL)
+        lone = (
+            {"weights": self.models[self.methods["weights"][0]].name}
+            if len(self.methods.get("weights", ())) == 1
+            else {}
+        )
+        return {method: lone.get(method, method) for method in self.methods}
 
     @cached_property
     def usable(self) -> Array:
@@ -87,10 +94,19 @@ class Pool:
         columns = (table[name].fill_null(default) if name in table else [default] * table.height for table in tables)
         return np.concatenate([np.asarray(column) for column in columns])
 
+    def single_ancestry(self, eligible: Array) -> dict[str, Array]:
+        """The candidates of the base-only and of the target-only score, where there are others to compare with."""
+        scopes = {name: eligible & (self.scope == scope) for name, scope in SCOPES.items()}
+        return {name: among for name, among in scopes.items() if 0 < among.sum() < eligible.sum()}
+
     def best(self, merit: Array, among: Array) -> int | None:
         """The usable candidate of the highest merit among those marked; NaN is no merit."""
         eligible = np.flatnonzero(among & self.usable & ~np.isnan(merit))
         return int(eligible[merit[eligible].argmax()]) if len(eligible) else None
+
+    def alone(self, candidate: int | None) -> Array:
+        """The coefficients of the score that is one candidate as it stands."""
+        return np.asarray(np.arange(len(self)) == candidate, float)
 
     def tuning_table(
         self, metric: str, values: Array, coefficients: Array, spread: Array | None = None

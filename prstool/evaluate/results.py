@@ -1,14 +1,20 @@
 """What tuning and measuring give, whether they rest on people or on a GWAS. None of it is about one person."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
+from prstool.core.candidates import Candidates
+from prstool.core.variants import all_dropped
 from prstool.io.models import Model
 
-FINAL = "final"
+FINAL, BASE_ONLY, TARGET_ONLY = "final", "base-only", "target-only"
+SCOPES = {BASE_ONLY: "base", TARGET_ONLY: "target"}  # the candidates behind each single-ancestry score
+TUNED_SCORE = "the tuned score"  # the released one, in messages
 METRICS_SCHEMA = pl.Schema(
     [("MODEL", str), ("SET", str), ("METRIC", str), ("VALUE", float), ("LOW", float), ("HIGH", float), ("N", int)]
 )
@@ -23,6 +29,22 @@ def metrics_table(rows: Iterable[MetricRow]) -> pl.DataFrame:
 def versus(other: str) -> str:
     """The MODEL of the rows that hold the released score's lead over another."""
     return f"{FINAL} - {other}"
+
+
+@dataclass(eq=False)
+class Choice:
+    """`scores` hold coefficients on a pool's candidates, by name; `values` are the candidates' criterion."""
+
+    criterion: str
+    values: Array
+    scores: dict[str, Array] = field(default_factory=dict)
+    stacks: list[dict[str, Any]] = field(default_factory=list)
+
+    def apply(self, candidates: Array) -> dict[str, Array]:
+        """Each tuned score of some people, from their scores in the candidates."""
+        coefficients = np.array(list(self.scores.values()))
+        used = coefficients.any(axis=0)
+        return dict(zip(self.scores, coefficients[:, used] @ candidates[:, used].T, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +79,10 @@ class Validation:
     """
 
     models: list[Model]
-    weights: dict[str, pl.DataFrame]
     tuning: pl.DataFrame
     metrics: pl.DataFrame
     dropped: pl.DataFrame
+    weights: dict[str, pl.DataFrame] = field(default_factory=dict)
     trait: str = ""
     family: str = "gaussian"
     stacks: pl.DataFrame | None = None
@@ -68,3 +90,20 @@ class Validation:
     sets: dict[str, str] = field(default_factory=dict)
     procedure: str = ""
     notes: list[str] = field(default_factory=list)
+
+    def with_test(self, metrics: pl.DataFrame, tested: str, how: str, dropped: pl.DataFrame) -> "Validation":
+        """With the results in a test set, which `tested` describes. `how` ends the sentence on it."""
+        return replace(
+            self,
+            metrics=pl.concat([metrics, self.metrics]),
+            dropped=all_dropped([self.dropped, dropped]),
+            sets=self.sets | {"test": tested},
+            procedure=f"{self.procedure} Accuracy was measured in a separate {tested.removeprefix('a ')}{how}",
+        )
+
+
+class Tuned(NamedTuple):
+    """A validation that awaits its test and its weights, and its scores as `PlacedPool.combine` gives them."""
+
+    validation: Validation
+    scores: Candidates

@@ -1,4 +1,4 @@
-"""Non-negative ridge regression from a Gram matrix, so that people and summary statistics share one solver."""
+"""Ridge regression from a Gram matrix, so that people and summary statistics share one solver."""
 
 import numpy as np
 
@@ -7,13 +7,20 @@ from prstool.core.arrays import Array
 TOLERANCE = 1e-9  # of the gradient, relative to the largest cross-product
 
 
+def ridge(gram: Array, cross: Array, penalty: float | Array, start: Array | None, free: bool) -> Array:
+    """As `nonnegative_ridge`, but `free` weights may take either sign."""
+    if free:
+        return np.asarray(np.linalg.solve(_penalised(gram, penalty), cross))
+    return nonnegative_ridge(gram, cross, penalty, start)
+
+
 def nonnegative_ridge(gram: Array, cross: Array, penalty: float | Array, start: Array | None = None) -> Array:
     """Minimise ½w'(gram + diag(penalty))w − cross'w over w ≥ 0. The sum in brackets must be positive definite.
 
     `start` is the solution of a nearby problem, such as the previous penalty's. This is Lawson and Hanson's active-set
     method, with a bolder step that frees and fixes many weights at once wherever that lowers the objective.
     """
-    system = gram + np.diag(np.broadcast_to(penalty, len(cross))).astype(np.float64)
+    system = _penalised(gram, penalty)
     weights = _positive_solution(system, cross, cross > 0 if start is None else start > 0)
     while True:
         pull = np.where(weights > 0, 0, cross - system @ weights)
@@ -27,6 +34,10 @@ def nonnegative_ridge(gram: Array, cross: Array, penalty: float | Array, start: 
         if cross @ better <= cross @ weights:  # what is left is rounding
             return weights
         weights = better
+
+
+def _penalised(gram: Array, penalty: float | Array) -> Array:
+    return np.asarray(gram + np.diag(np.broadcast_to(penalty, len(gram))).astype(np.float64))
 
 
 def _solve(system: Array, cross: Array, free: Array) -> Array:

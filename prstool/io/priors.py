@@ -6,7 +6,8 @@ from prstool.core.errors import DataError
 from prstool.io.gwas.columns import P_VALUES, is_header
 from prstool.io.gwas.layouts import LAYOUTS, ROLES
 from prstool.io.paths import StrPath, expand
-from prstool.io.tables.table import open_table, plain_name
+from prstool.io.tables.names import plain_name
+from prstool.io.tables.table import open_table
 from prstool.io.weights.layouts import is_weights_header
 
 _ROLES = ("z", "corr", "se", "ci_low", *P_VALUES)

@@ -1,15 +1,19 @@
 """Whether a GWAS agrees with its LD panel, in allele frequencies and in the z scores of variants in LD."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from prstool.core.arrays import Array, chunks, runs
+from prstool.core.arrays import Array, runs
 from prstool.core.errors import DataError
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
+from prstool.core.statistics import FEWEST_TO_JUDGE, minor_frequency, shared_sample
+from prstool.ld.bands import Band
 from prstool.ld.source import LdSource
 
-FEWEST_TO_JUDGE = 20
+CONTRADICTED = "z score contradicts its neighbours in LD"
 OTHER_ANCESTRY = 0.05  # when more frequencies than this differ, the fault is the panel's and not the variants'
 
 STRONG_Z = 3.5  # a pair is tested if one of its z scores is this strong
@@ -17,7 +21,6 @@ REACH = 12  # variants to each side
 WEAKEST_R2 = 0.8  # in weaker LD, two causal variants of opposite effect can look like a contradiction
 FEWEST_COPIES = 20  # of the minor allele in the panel; rarer variants are in full LD by chance
 MOST_CONTRADICTED = 0.25
-_TILE, _SPAN = 24, 8192
 
 
 def oriented_frequencies(variants: pl.DataFrame, swapped: Array) -> pl.Series:
@@ -61,32 +64,36 @@ def frequency_outliers(variants: pl.DataFrame, ld: LdSource, largest: float, nam
 
 def ld_outliers(variants: pl.DataFrame, ld: LdSource, name: str) -> Array:
     """Variants whose z score more of their neighbours in strong LD contradict than confirm."""
-    z, n, frequency, row = (variants[column].to_numpy() for column in ("Z", "N", "A1_FREQ", "ROW"))
-    common = np.flatnonzero(np.minimum(frequency, 1 - frequency) >= max(0.01, FEWEST_COPIES / (2 * ld.size)))
-    pieces = []
-    for chromosome in runs(variants["CHR"].to_numpy()[common]):
-        own = common[chromosome]
-        near = np.convolve(np.abs(z[own]) >= STRONG_Z, np.ones(2 * REACH + 1))[REACH:-REACH]
-        own = own[near > 0]
-        pieces += [(own[span.start : span.stop + REACH], span.stop - span.start) for span in chunks(len(own), _SPAN)]
+    z, n, row = (variants[column].to_numpy() for column in ("Z", "N", "ROW"))
+    bands = [(own, Band.of_width(ld, row[own], REACH)) for own in _near_strong_signals(variants, ld.size)]
 
-    def votes(piece: tuple[Array, int]) -> tuple[Array, Array]:
-        own, firsts = piece
-        left, right, r = _close_pairs(ld, row[own], firsts)
-        left, right = own[left], own[right]
-        misfit = _misfit(z[left], z[right], r * np.sqrt(np.minimum(n[left], n[right]) / np.maximum(n[left], n[right])))
-        pairs = np.array([left, right])
+    def votes(piece: tuple[Array, Band, slice]) -> tuple[Array, Array]:
+        own, band, span = piece
+        places, r = _close_pairs(band, span)
+        left, right = pairs = own[places]
+        misfit = _misfit(z[left], z[right], r * shared_sample(n[left], n[right]))
         tested = np.abs(z[pairs]).max(axis=0, initial=0) >= STRONG_Z
         return pairs[:, tested & (misfit > 1)].ravel(), pairs[:, tested & (misfit < 0.5)].ravel()
 
-    nothing = np.empty(0, np.intp)
-    cast = zip((nothing, nothing), *in_parallel(votes, pieces, "Checking z scores"), strict=True)
-    against, confirming = (np.bincount(np.concatenate(side), minlength=len(z)) for side in cast)
+    against, confirming = np.zeros((2, len(z)), np.int64)
+    pieces = [(own, band, span) for own, band in bands for span in band.spans]
+    for contradicted, confirmed in in_parallel(votes, pieces, "Checking z scores"):
+        np.add.at(against, contradicted, 1)
+        np.add.at(confirming, confirmed, 1)
     outliers, judged = against > confirming, np.count_nonzero(against + confirming)
     if outliers.sum() >= max(FEWEST_TO_JUDGE, MOST_CONTRADICTED * judged):
         cause = f"{outliers.sum():,} of {judged:,} z scores contradict those of their neighbours in the LD of {ld.name}"
         raise DataError(name, cause, "Check the effect allele and the panel's ancestry, or give --no-check-ld")
     return np.asarray(outliers)
+
+
+def _near_strong_signals(variants: pl.DataFrame, people: int) -> Iterator[Array]:
+    """For each chromosome, the common variants that have a strong z score within reach."""
+    z, frequency, chromosome = (variants[column].to_numpy() for column in ("Z", "A1_FREQ", "CHR"))
+    common = np.flatnonzero(minor_frequency(frequency) >= max(0.01, FEWEST_COPIES / (2 * people)))
+    for own in (common[part] for part in runs(chromosome[common])):
+        strong = np.convolve(np.abs(z[own]) >= STRONG_Z, np.ones(2 * REACH + 1))[REACH:-REACH]
+        yield own[strong > 0]
 
 
 def _misfit(one: Array, other: Array, r: Array) -> Array:
@@ -98,14 +105,11 @@ def _misfit(one: Array, other: Array, r: Array) -> Array:
     return np.asarray(residual / (5 * np.sqrt(1.05 - r**2) + np.maximum(np.abs(one), np.abs(other)) / 3))
 
 
-def _close_pairs(ld: LdSource, rows: Array, firsts: int) -> tuple[Array, Array, Array]:
-    """Each of the `firsts` rows with those within reach after it that are in strong LD, and their correlation."""
-    pairs, numbers = ld.pairs(rows), np.arange(len(rows))
-    band = np.zeros((firsts, _TILE + REACH), np.float32)
-    for tile in chunks(firsts, _TILE):
-        across = numbers[tile.start : tile.stop + REACH]
-        band[tile, : len(across)] = pairs.between(numbers[tile], across, np.float32)
-    left, place = np.nonzero(band**2 >= WEAKEST_R2)
-    right = left // _TILE * _TILE + place
-    close = (left < right) & (right <= left + REACH)
-    return left[close], right[close], band[left, place][close].astype(np.float64)
+def _close_pairs(band: Band, span: slice) -> tuple[Array, Array]:
+    """The pairs of a band that are in strong LD, as two rows of places, and their correlations."""
+    pairs, correlations = [], []
+    for tile in band.tiles(span):
+        down, across = np.nonzero((tile.correlation**2 >= WEAKEST_R2) & tile.in_band)
+        pairs.append([tile.down[down], tile.across[across]])
+        correlations.append(tile.correlation[down, across])
+    return np.concatenate(pairs, axis=1), np.concatenate(correlations, dtype=np.float64)

@@ -6,10 +6,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from prstool.core.arrays import Array, chunks, runs
+from prstool.core.arrays import Array, runs
 from prstool.core.parallel import in_parallel
+from prstool.core.variants import site_key
 from prstool.io.annotations.blocks import read_blocks
 from prstool.kernels import triangles
+from prstool.ld.bands import Band
 from prstool.ld.settings import BlockSettings
 from prstool.ld.source import LdSource
 
@@ -17,7 +19,6 @@ FOUND_BLOCK_BP = 2_500_000  # a found block holds at most the variants of this s
 SMALLEST_CAP = 200
 LONGEST_REACH = 500
 NOISE_CHI_SQUARE = 10  # r² below this over the panel's size is taken for sampling noise
-_TILE, _SPAN = 32, 8192
 
 
 def ld_blocks(ld: LdSource, variants: pl.DataFrame, settings: BlockSettings) -> list[slice]:
@@ -31,10 +32,13 @@ def ld_blocks(ld: LdSource, variants: pl.DataFrame, settings: BlockSettings) -> 
 
 def given_blocks(variants: pl.DataFrame, path: str) -> list[slice]:
     """Half-open blocks from a file. Variants before, between or after them form blocks of their own."""
-    blocks = read_blocks(path)
-    edges = np.unique([_place(blocks, "START"), _place(blocks, "STOP")])
-    between = np.searchsorted(edges, _place(variants, "POS"), "right")
+    edges = np.unique(read_blocks(path).select(START=site_key("START"), STOP=site_key("STOP")).to_numpy())
+    between = np.searchsorted(edges, variants.select(site_key()).to_series().to_numpy(), "right")
     return runs(between * 32 + variants["CHR"].to_numpy())
+
+
+def by_chromosome(blocks: list[slice], variants: pl.DataFrame) -> list[list[slice]]:
+    return [blocks[part] for part in runs(variants["CHR"].to_numpy()[[block.start for block in blocks]])]
 
 
 def cut_blocks(
@@ -63,20 +67,12 @@ def cut_blocks(
 
 def crossing_ld(ld: LdSource, rows: Array, reach: int) -> Array:
     """Before each row, the summed r² of the pairs at most `reach` apart that a cut there would separate."""
-    steps = np.zeros(len(rows) + 2)
-    for span in chunks(len(rows), _SPAN):
-        loaded = np.arange(min(span.stop + reach, len(rows)) - span.start)
-        pairs = ld.pairs(rows[span.start + loaded])
-        for tile in chunks(span.stop - span.start, _TILE):
-            correlation = pairs.between(loaded[tile], loaded[tile.start + 1 : tile.stop + reach], np.float32)
-            triangles.add_crossings(correlation, span.start + tile.start, reach, NOISE_CHI_SQUARE / ld.size, steps)
+    band, steps = Band.of_width(ld, rows, reach), np.zeros(len(rows) + 2)
+    for tile in (tile for span in band.spans for tile in band.tiles(span)):
+        triangles.add_crossings(tile.correlation, tile.down[0], reach, NOISE_CHI_SQUARE / ld.size, steps)
     return np.cumsum(steps)[: len(rows)]
 
 
 def _typical_cap(position: Array) -> int:
     within = np.searchsorted(position, position.astype(np.int64) + FOUND_BLOCK_BP) - np.arange(len(position))
     return max(SMALLEST_CAP, int(np.quantile(within, 0.75)))
-
-
-def _place(table: pl.DataFrame, column: str) -> Array:
-    return np.asarray((table["CHR"].to_numpy().astype(np.int64) << 32) + table[column].to_numpy())

@@ -28,15 +28,14 @@ DESCRIPTION = ["A1_FREQ", "SD", "QUALITY"]
 
 
 @dataclass(frozen=True, eq=False)
-class StoredPairs:
+class StoredPairs(Pairs):
     values: Array
     starts: Array
     firsts: Array
     rows: Array
 
-    def matrix(self, variants: Array | None = None, dtype: DTypeLike = np.float64) -> Array:
-        variants = np.arange(len(self.rows)) if variants is None else variants
-        return self.between(variants, variants, dtype)
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def between(self, left: Array, right: Array, dtype: DTypeLike = np.float64) -> Array:
         out = np.zeros((len(left), len(right)), dtype)

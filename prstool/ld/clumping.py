@@ -7,15 +7,15 @@ import polars as pl
 
 from prstool.core.arrays import Array, runs
 from prstool.core.candidates import MAX_CANDIDATES
+from prstool.core.chromosomes import X
 from prstool.core.errors import UsageError
 from prstool.core.parallel import in_parallel
-from prstool.core.variants import X
+from prstool.io.genotypes.samples import MALE
 from prstool.kernels import calls
 from prstool.ld.panel import CallPairs, Panel
 from prstool.ld.source import LdSource, Pairs
 
 LOG_ROUNDING = 1e-12
-MALE = 1
 
 
 @dataclass(frozen=True)

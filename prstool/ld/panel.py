@@ -7,46 +7,44 @@ import polars as pl
 from numpy.typing import DTypeLike
 
 from prstool.core.arrays import Array
+from prstool.core.statistics import heterozygosity
 from prstool.io.genotypes.cohort import Genotypes, as_words, member_bits
 from prstool.kernels import calls
 from prstool.ld.source import Pairs
 
 
 @dataclass(frozen=True, eq=False)
-class CallPairs:
+class CallPairs(Pairs):
     """Exact correlations of hard calls, from their bit planes."""
 
     planes: Array
     totals: Array
     people: int
 
-    def matrix(self, variants: Array | None = None, dtype: DTypeLike = np.float64) -> Array:
-        variants = np.arange(len(self.planes)) if variants is None else variants
-        return self._correlate(variants, variants, dtype, lower=True)
+    def __len__(self) -> int:
+        return len(self.planes)
 
     def between(self, left: Array, right: Array, dtype: DTypeLike = np.float64) -> Array:
-        return self._correlate(left, right, dtype, lower=False)
-
-    def _correlate(self, left: Array, right: Array, dtype: DTypeLike, lower: bool) -> Array:
-        out = np.empty((len(left), len(right)), dtype)
-        calls.correlate(self.planes, self.totals, self.people, left.astype(np.intp), right.astype(np.intp), lower, out)
+        out, symmetric = np.empty((len(left), len(right)), dtype), left is right
+        calls.correlate(
+            self.planes, self.totals, self.people, left.astype(np.intp), right.astype(np.intp), symmetric, out
+        )
         return out
 
 
 @dataclass(frozen=True, eq=False)
-class DosagePairs:
+class DosagePairs(Pairs):
     """Correlations of dosages that were centred and scaled to length 1."""
 
     unit: Array
 
-    def matrix(self, variants: Array | None = None, dtype: DTypeLike = np.float64) -> Array:
-        unit = (self.unit if variants is None else self.unit[variants]).astype(dtype)
-        correlation = np.asarray(unit @ unit.T)
-        np.fill_diagonal(correlation, 1)
-        return correlation
+    def __len__(self) -> int:
+        return len(self.unit)
 
     def between(self, left: Array, right: Array, dtype: DTypeLike = np.float64) -> Array:
-        return np.asarray(self.unit[left].astype(dtype) @ self.unit[right].astype(dtype).T)
+        down = self.unit[left].astype(dtype, copy=False)
+        across = down if left is right else self.unit[right].astype(dtype, copy=False)  # numpy then does half the work
+        return np.asarray(down @ across.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +67,7 @@ class Panel:
         frequency, sd = self.genotypes.moments(rows)
         quality = np.ones(len(rows))
         if not self.genotypes.hard_calls:
-            quality = np.minimum(1, sd**2 / np.maximum(2 * frequency * (1 - frequency), 1e-12))
+            quality = np.minimum(1, sd**2 / np.maximum(heterozygosity(frequency), 1e-12))
         return pl.DataFrame({"A1_FREQ": frequency, "SD": sd, "QUALITY": quality})
 
     def pairs(self, rows: Array) -> Pairs:

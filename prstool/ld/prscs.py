@@ -1,4 +1,4 @@
-"""The HDF5 reference panels of PRS-CS and PRS-CSx, imported as LD caches."""
+"""The HDF5 reference panels of PRS-CS and PRS-CSx, as an LD source to make a cache from."""
 
 import re
 from collections.abc import Iterator
@@ -11,18 +11,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike
 
-from prstool.core.arrays import Array, runs
+from prstool.core.arrays import Array
 from prstool.core.errors import DataError
-from prstool.core.parallel import in_parallel
-from prstool.core.progress import log
-from prstool.core.variants import VARIANT_COLUMNS, chromosome_code
+from prstool.core.statistics import heterozygosity, positive_definite
+from prstool.core.variants import VARIANT_COLUMNS, site_key
 from prstool.io.extras import import_extra
-from prstool.io.paths import StrPath, fingerprint
-from prstool.io.tables.table import find_column, open_table
-from prstool.ld.blocks import crossing_ld, cut_blocks
-from prstool.ld.cache import write_cache
-from prstool.ld.settings import VariantSettings
-from prstool.ld.study import usable_variants
+from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.names import find_column
+from prstool.io.tables.table import open_table
+from prstool.ld.source import Pairs
 
 # The panels do not record their sizes. These are of the ones that the authors distribute.
 PUBLISHED_SIZES = {
@@ -34,11 +31,15 @@ ROUNDING = 1e-6  # an eigenvalue above minus this is no worse than float32 stora
 
 
 @dataclass(frozen=True, eq=False)
-class HeldPairs:
+class HeldPairs(Pairs):
     values: Array
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     def matrix(self, variants: Array | None = None, dtype: DTypeLike = np.float64) -> Array:
-        return self.values.astype(dtype) if variants is None else self.between(variants, variants, dtype)
+        """The published blocks are not all positive semidefinite, as every method takes a matrix to be."""
+        return semidefinite(super().matrix(variants)).astype(dtype)
 
     def between(self, left: Array, right: Array, dtype: DTypeLike = np.float64) -> Array:
         return np.asarray(self.values[np.ix_(left, right)], dtype)
@@ -67,11 +68,11 @@ class PrscsPanel:
         self.variants = self._table.select(*VARIANT_COLUMNS, CM=pl.lit(0.0))
 
     def describe(self, rows: Array) -> pl.DataFrame:
-        frequency = pl.col("A1_FREQ")
-        return self._table[rows].select(frequency, SD=(2 * frequency * (1 - frequency)).sqrt(), QUALITY=pl.lit(1.0))
+        frequency = self._table["A1_FREQ"].to_numpy()[rows]
+        return pl.DataFrame({"A1_FREQ": frequency, "SD": np.sqrt(heterozygosity(frequency)), "QUALITY": 1.0})
 
     def stored_blocks(self, rows: Array) -> Array:
-        return self._table[rows].select(pl.col("FILE") * 2**32 + pl.col("GROUP")).to_series().to_numpy()
+        return self._table[rows].select(site_key("GROUP")).to_series().to_numpy()
 
     def pairs(self, rows: Array) -> HeldPairs:
         wanted = self._table[rows]
@@ -99,53 +100,15 @@ class PrscsPanel:
         return pl.concat(tables)
 
 
-def import_prscs(
-    path: Path,
-    folder: StrPath,
-    filters: VariantSettings,
-    max_block: int,
-    people: int | None = None,
-    build: str | None = None,
-) -> pl.DataFrame:
-    """Write the cache of a PRS-CS panel, and return the record of the variants left out."""
-    panel = PrscsPanel(Path(folder), people, filters.chr)
-    variants, dropped = usable_variants(
-        panel.variants.with_columns(ROW=pl.int_range(pl.len())), panel, filters, panel.name
-    )
-    if variants.is_empty():
-        raise DataError(folder, "no variant is left for the cache", "Check --chr, --maf and --extract")
-    rows = variants["ROW"].to_numpy()
-    given = runs(panel.stored_blocks(rows))
-    blocks = cut_blocks(variants, lambda part, reach: crossing_ld(panel, rows[part], reach), max_block, given)
-    sizes = np.array([block.stop - block.start for block in blocks])
-    log.info(
-        f"{variants.height:,} variants of {panel.size:,} people in {len(blocks):,} blocks of up to {sizes.max():,}"
-    )
-    matrices = in_parallel(
-        lambda block: semidefinite(panel.pairs(rows[block]).values), blocks, "Importing LD", 48 * sizes.max() ** 2
-    )
-    about = {
-        "people": panel.size,
-        "build": build,
-        "imported": {"path": str(Path(folder).absolute()), "fingerprint": fingerprint(panel.files.values())},
-        "parameters": {"maf": filters.maf, "max_block": max_block, "blocks": "PRS-CS"},
-    }
-    write_cache(path, variants.with_columns(BLOCK=np.repeat(np.arange(len(blocks)), sizes)), matrices, about)
-    return dropped
-
-
 def semidefinite(correlation: Array) -> Array:
     """The matrix, with any negative eigenvalues set to 0 and its diagonal brought back to 1."""
     correlation = (correlation + correlation.T) / 2
-    np.fill_diagonal(correlation, 1)
-    try:
-        np.linalg.cholesky(correlation + ROUNDING * np.eye(len(correlation)))
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(correlation)
-        root = vectors[:, values > 0] * np.sqrt(values[values > 0])
-        root /= np.linalg.norm(root, axis=1, keepdims=True)
-        return np.asarray(root @ root.T)
-    return np.asarray(correlation)
+    if positive_definite(correlation + ROUNDING * np.eye(len(correlation))):
+        return np.asarray(correlation)
+    values, vectors = np.linalg.eigh(correlation)
+    root = vectors[:, values > 0] * np.sqrt(values[values > 0])
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    return np.asarray(root @ root.T)
 
 
 @contextmanager
@@ -179,4 +142,6 @@ def _read_snpinfo(folder: Path, source: str, population: str) -> pl.DataFrame:
     if not variants["A1_FREQ"].is_between(0, 1).fill_null(False).all():
         raise DataError(path, "a frequency is missing or outside 0 to 1", "Download the panel again")
     sign = pl.when(pl.col("SIGN") < 0).then(-1.0).otherwise(1.0) if "SIGN" in variants else pl.lit(1.0)
-    return variants.with_columns(chromosome_code(pl.col("CHR")), pl.col("POS").cast(pl.Int32, strict=False), SIGN=sign)
+    return variants.with_columns(
+        chromosome_codes(variants["CHR"]), pl.col("POS").cast(pl.Int32, strict=False), SIGN=sign
+    )

@@ -8,10 +8,11 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
+from prstool.core.statistics import heterozygosity
 from prstool.io.gwas.read import Gwas
 
 LOG_ODDS_VARIANCE = 4.0  # the σ² that goes with log odds ratios and the effective N
-COMMON_VARIANCE = 2 * 0.05 * 0.95
+COMMON_VARIANCE = heterozygosity(np.array(0.05))
 BALANCED = 0.95  # a stated N stands if the implied one is at least this share of it
 CLEARLY_FEWER = 0.8
 LINEAR_PRECISION = 3  # log odds ratios imply at most the total N; a linear model implies 4 times it or more
@@ -88,8 +89,7 @@ def _filled(n: Array) -> Array:
 
 
 def _heterozygosity(variants: pl.DataFrame) -> Array:
-    frequency = variants["FREQ"].fill_null(variants["A1_FREQ"]).to_numpy()
-    return np.asarray(2 * frequency * (1 - frequency))
+    return heterozygosity(variants["FREQ"].fill_null(variants["A1_FREQ"]).to_numpy())
 
 
 def _dosage_variance(variants: pl.DataFrame) -> Array:

@@ -1,5 +1,6 @@
 """The one interface through which every method reads LD."""
 
+from abc import ABC, abstractmethod
 from typing import Protocol
 
 import numpy as np
@@ -9,14 +10,22 @@ from numpy.typing import DTypeLike
 from prstool.core.arrays import Array
 
 
-class Pairs(Protocol):
+class Pairs(ABC):
     """Correlations of A1 dosages among some variants, which are numbered from 0 in the order they were asked for."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def between(self, left: Array, right: Array, dtype: DTypeLike = np.float64) -> Array:
+        """The correlation of each of `left` (down) with each of `right` (across)."""
 
     def matrix(self, variants: Array | None = None, dtype: DTypeLike = np.float64) -> Array:
         """The correlation matrix of these variants, or of all."""
-
-    def between(self, left: Array, right: Array, dtype: DTypeLike = np.float64) -> Array:
-        """The correlation of each of `left` (down) with each of `right` (across)."""
+        variants = np.arange(len(self)) if variants is None else variants
+        matrix = self.between(variants, variants, dtype)
+        np.fill_diagonal(matrix, 1)
+        return matrix
 
 
 class LdSource(Protocol):

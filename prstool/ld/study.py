@@ -8,27 +8,32 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array, runs
-from prstool.core.errors import DataError, UsageError
+from prstool.core.errors import UsageError
 from prstool.core.progress import log
-from prstool.core.variants import all_dropped, drop_where
+from prstool.core.statistics import heterozygosity
+from prstool.core.variants import all_dropped, drop_where, dropped_on, on_chromosomes
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import files_behind, open_genotypes
 from prstool.io.gwas.read import STATISTICS, Gwas, read_gwas
-from prstool.io.matching.extract import listed_in
 from prstool.io.matching.match import match_variants
 from prstool.io.paths import StrPath, existing
 from prstool.io.reuse import reused
 from prstool.io.settings import GwasSettings, MatchSettings
-from prstool.ld.agreement import frequency_correlation, frequency_outliers, ld_outliers, oriented_frequencies
+from prstool.ld.agreement import (
+    CONTRADICTED,
+    frequency_correlation,
+    frequency_outliers,
+    ld_outliers,
+    oriented_frequencies,
+)
 from prstool.ld.block_check import check_blocks
 from prstool.ld.blocks import ld_blocks
 from prstool.ld.cache import Cache
+from prstool.ld.filters import require_some, usable_variants
 from prstool.ld.panel import Panel
 from prstool.ld.sample_size import Sizes, complete_effects, sample_sizes
-from prstool.ld.settings import StudySettings, VariantSettings
+from prstool.ld.settings import StudySettings
 from prstool.ld.source import LdSource
-
-CONTRADICTED = "z score contradicts its neighbours in LD"
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,7 @@ class Study:
 
     @cached_property
     def variants(self) -> pl.DataFrame:
-        wanted = self.settings.chr
-        return self.genome.filter(pl.col("CHR").is_in(wanted)) if wanted else self.genome
+        return self.genome.filter(on_chromosomes(self.settings.chr))
 
     @cached_property
     def n(self) -> float:
@@ -74,7 +78,11 @@ class Study:
     def trait_variance(self) -> float:
         """σ², the median of N·2f(1−f)·SE², with the panel's frequencies."""
         frequency, n, se = (self.genome[name].to_numpy() for name in ("A1_FREQ", "N", "SE"))
-        return float(np.median(n * 2 * frequency * (1 - frequency) * se**2))
+        return float(np.median(n * heterozygosity(frequency) * se**2))
+
+    @property
+    def family(self) -> str:
+        return "bernoulli" if self.binary else "gaussian"
 
     def column(self, name: str) -> Array:
         return self.variants[name].to_numpy()
@@ -85,11 +93,9 @@ class Study:
     def blocks(self) -> list[slice]:
         return ld_blocks(self.ld, self.variants, self.settings)
 
-    def with_genome(self, genome: pl.DataFrame, dropped: pl.DataFrame | None = None) -> "Study":
+    def with_genome(self, genome: pl.DataFrame, *dropped: pl.DataFrame) -> "Study":
         """This study with changed statistics or fewer variants."""
-        return replace(
-            self, genome=genome, dropped=all_dropped([self.dropped, *([] if dropped is None else [dropped])])
-        )
+        return replace(self, genome=genome, dropped=all_dropped([self.dropped, *dropped]))
 
 
 def open_ld(path: StrPath, keep: StrPath | None = None) -> LdSource:
@@ -119,12 +125,10 @@ def load_study(
     genome, sizes, rejected = _checked(genome, gwas, source, settings)
     genome = complete_effects(genome, sizes.binary)
     genome = genome.with_columns(pl.col("FREQ").fill_null(pl.col("A1_FREQ")), pl.col("INFO").fill_null(1.0))
-    dropped = all_dropped([gwas.dropped, rejected])
-    if settings.chr:
-        dropped = dropped.filter(pl.col("CHR").is_in(settings.chr) | pl.col("CHR").is_null())
+    dropped = dropped_on(all_dropped([gwas.dropped, rejected]), settings.chr)
     findings = replace(findings, implied_n=sizes.implied)
     study = Study(gwas.name, genome, source, sizes.binary, settings, gwas.fingerprint, dropped, findings)
-    _require_some(study.variants, gwas.name)
+    require_some(study.variants, gwas.name)
     log.info(f"{gwas.name}: {study.variants.height:,} variants with LD from {source.size:,} people; N = {study.n:,.0f}")
     return study
 
@@ -139,7 +143,6 @@ def _read_onto(
         aligned, unmatched = _aligned(gwas, ld, settings)
         gwas = replace(gwas, table=gwas.table.clear())  # it may be ten times the size of what is left
         genome, filtered = usable_variants(aligned, ld, replace(settings, liftover=None), gwas.name)
-        _require_some(genome, gwas.name)
         genome = genome.with_columns(oriented_frequencies(genome, genome["SWAPPED"].to_numpy())).drop("SWAPPED")
         gwas = replace(gwas, dropped=all_dropped([gwas.dropped, unmatched, filtered]))
         return gwas, genome, Findings(aligned.height, frequency_correlation(genome))
@@ -170,7 +173,7 @@ def _checked(
         f"N below {settings.min_n:.0%} of the median": pl.col("N") < settings.min_n * pl.col("N").median(),
     }
     variants, dropped = drop_where(variants, rules, gwas.name)
-    _require_some(variants, gwas.name)
+    require_some(variants, gwas.name)
     sizes = sample_sizes(variants, gwas)
     variants = variants.with_columns(N=sizes.n)
     if not settings.check_ld:
@@ -178,26 +181,3 @@ def _checked(
     rules = {CONTRADICTED: pl.lit(pl.Series(ld_outliers(variants, ld, gwas.name)))}
     variants, contradicted = drop_where(variants, rules, gwas.name)
     return variants, sizes, all_dropped([dropped, contradicted])
-
-
-def _require_some(variants: pl.DataFrame, name: str) -> None:
-    if variants.is_empty():
-        raise DataError(name, "no variant is left to fit", "Check --chr, --maf and --extract")
-
-
-def usable_variants(
-    variants: pl.DataFrame, ld: LdSource, settings: VariantSettings, name: str
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Describe variants by their ROW in `ld`, and keep, in order of position, those that pass the filters."""
-    variants = variants.hstack(ld.describe(variants["ROW"].to_numpy())).with_columns(pl.col("CM").fill_null(0.0))
-    minor = pl.min_horizontal(pl.col("A1_FREQ"), 1 - pl.col("A1_FREQ"))
-    rules = {
-        "no position": pl.col("CHR").is_null() | (pl.col("POS").fill_null(0) <= 0),
-        "constant in the LD panel": pl.col("SD") < 1e-6,
-        f"MAF below {settings.maf:g} in the LD panel": minor < settings.maf - 1e-12,
-    }
-    matching = settings if isinstance(settings, MatchSettings) else None
-    for path in settings.extract:
-        rules[f"not in {path}"] = pl.lit(pl.Series(~listed_in(path, variants, name, matching)))
-    kept, dropped = drop_where(variants, rules, name)
-    return kept.sort("CHR", "POS", "ROW"), dropped

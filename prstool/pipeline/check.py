@@ -8,8 +8,9 @@ import polars as pl
 from prstool.core.variants import all_dropped, count_reasons
 from prstool.io.gwas.read import Gwas, read_gwas
 from prstool.io.matching.builds import likely_build
+from prstool.ld.agreement import CONTRADICTED
 from prstool.ld.settings import StudySettings
-from prstool.ld.study import CONTRADICTED, Study, load_study
+from prstool.ld.study import Study, load_study
 from prstool.pipeline.config import Config
 from prstool.pipeline.needs import run_needs
 from prstool.pipeline.plan import check_people, make_plan

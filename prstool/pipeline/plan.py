@@ -1,11 +1,13 @@
 """From a config to its plan: the list of commands that `run`, a shell script and Snakemake all follow."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from prstool.core.errors import DataError, UsageError
-from prstool.io.genotypes.formats import files_behind, open_genotypes
+from prstool.evaluate.people.guards import check_apart
+from prstool.io.genotypes.formats import files_behind, open_cohort
 from prstool.io.people.phenotypes import read_phenotypes
 from prstool.ld.study import load_study, open_ld
 from prstool.pipeline.config import Config
@@ -39,18 +41,10 @@ def make_plan(config: Config, sharded: bool = False) -> list[Step]:
 def check_people(config: Config) -> None:
     """Read the phenotypes before the long run, and refuse people who would have two roles."""
     for population in config.populations.values():
-        roles = {role: path for role in ("train", "tune", "test") if (path := getattr(population, role))}
-        if not roles:
-            continue
-        cohort = open_genotypes(*population.genotypes.chosen(), keep=population.genotypes.keep).people
-        trait = config.trait_of(population)
-        role_of: dict[int, str] = {}
-        for role, path in roles.items():
-            rows = read_phenotypes(path, cohort, trait).rows.tolist()
-            if shared := [row for row in rows if row in role_of]:
-                cause = f"{len(shared):,} of its people are also in {roles[role_of[shared[0]]]}"
-                raise DataError(path, cause, f"Give separate people for {role_of[shared[0]]} and {role}")
-            role_of |= dict.fromkeys(rows, role)
+        if paths := [path for path in (population.train, population.tune, population.test) if path]:
+            cohort = open_cohort(population.genotypes).people
+            for pair in combinations([read_phenotypes(path, cohort, config.trait_of(population)) for path in paths], 2):
+                check_apart(*pair)
 
 
 def _shards(config: Config) -> list[tuple[int, ...]]:

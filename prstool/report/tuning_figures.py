@@ -78,7 +78,7 @@ def _contour(grid: Grid, label: str, file_name: str) -> Iterator[Drawing]:
 def _paths(grid: Grid, highlight: Sequence[str], file_name: str) -> Drawing:
     candidates, names = grid.model.candidates, [name for name in ("lambda", "eta") if name in grid.varied]
     ids = candidates.variants["ID"]
-    size = np.abs(candidates.combine(np.arange(len(candidates)) == grid.best["CANDIDATE"]))
+    size = np.abs(candidates.column(grid.best["CANDIDATE"]))
     largest = np.argsort(-size, kind="stable")[:MOST_PATHS]
     named = np.flatnonzero(ids.is_in(highlight).fill_null(False)) if highlight else largest[: len(LINES)]
     if absent := set(highlight) - set(ids[named]):

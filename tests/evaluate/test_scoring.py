@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from prstool.core.candidates import Candidates
 from prstool.core.resources import resources
-from prstool.evaluate.scoring.sums import additive_values, score_candidates, sum_and_count, sum_scores
+from prstool.evaluate.scoring.sums import additive_values, score_candidates, sum_scores
 from prstool.io.genotypes import cohort
 from prstool.io.genotypes.arrays import genotypes_from_array
 from prstool.io.matching.match import Match
@@ -34,10 +34,10 @@ def test_sums_equal_a_plain_product(variants, people, scores, fractional):
     ]
     arguments = (genotypes_from_array(dosages, table), np.arange(variants), values, weights.__getitem__, scores)
     with resources(threads=1):
-        sums = sum_scores(*arguments)
+        sums = sum_scores(*arguments)[0]
     assert_allclose(sums, np.transpose(worth) @ weights, atol=5e-5)
     with resources(threads=2):
-        assert_array_equal(sum_scores(*arguments), sums)
+        assert_array_equal(sum_scores(*arguments)[0], sums)
 
 
 @pytest.mark.parametrize("fractional", [False, True])
@@ -46,7 +46,7 @@ def test_unknown_frequencies_come_from_the_people_scored(fractional):
     people, rows = np.arange(50, 3, -1), np.arange(1, 150, 2)
     given, weights = np.where(rows % 3, np.nan, 0.25), np.random.default_rng(2).normal(size=(75, 1))
     genotypes, dosages = genotypes_from_array(dosages, table).keep(people), dosages[rows][:, people]
-    sums, frequency = sum_and_count(genotypes, rows, additive_values(given), weights.__getitem__, 1)
+    sums, frequency = sum_scores(genotypes, rows, additive_values(given), weights.__getitem__, 1)
     assert_allclose(frequency, np.where(rows % 3, np.nanmean(dosages, axis=1) / 2, np.nan), rtol=1e-6)
     filled = np.where((rows % 3 > 0)[:, None], mean_imputed(dosages), np.nan_to_num(dosages, nan=0.5))
     assert_allclose(sums, filled.T @ weights, atol=5e-5)

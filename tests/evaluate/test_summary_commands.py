@@ -178,15 +178,15 @@ def test_a_score_that_points_the_wrong_way_is_an_error(prstool):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("", "either tuning people"),
-        ("--tune people.tsv --tune-sumstats tune.tsv --ld panel", "either tuning people"),
+        ("", "Give tuning people"),
+        ("--tune people.tsv --tune-sumstats tune.tsv --ld panel", "not both"),
         ("--tune-sumstats tune.tsv", "--ld goes with"),
         ("--test-sumstats test.tsv --ld panel", "3 candidates to choose from"),
         ("--tune-sumstats tune.tsv --ld panel --test people.tsv --test-sumstats test.tsv", "not both"),
         ("--tune-sumstats tune.tsv --ld panel --test people.tsv", "Give the genotypes"),
         ("--tune-sumstats tune.tsv --ld panel --refit parts.tsv", "go together"),
         ("--tune-sumstats tune.tsv --ld panel --criterion auc", "needs tuning people"),
-        ("--tune-sumstats tune.tsv --ld panel --group sex", "needs test people"),
+        ("--tune-sumstats tune.tsv --ld panel --group sex", "needs people to measure"),
         ("--tune-sumstats tune.tsv --ld panel --test-sumstats test.tsv --prevalence 0.1", "binary trait only"),
     ],
 )

@@ -7,6 +7,7 @@ from prstool.evaluate.results import metrics_table
 from prstool.evaluate.summary import effect
 from prstool.evaluate.summary.accuracy import metric_rows, r2_difference
 from prstool.evaluate.summary.effect import Association, associate, noise_constant
+from prstool.ld import bands
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import load_study
 from tests.evaluate.summary_support import Population, metric, write_tsv
@@ -26,7 +27,8 @@ def test_the_worked_example(tmp_path):
     gwas = {"SNP": ["rs1", "rs2"], "A1": "A", "A2": "G", "FREQ": [0.5, 0.1], "BETA": [0.08, 0.03], "SE": [0.01, 0.02]}
     table = write_tsv(pl.DataFrame(gwas | {"N": 20_000}), tmp_path / "gwas.tsv")
     tested = associate(np.array([[0.1], [0.05]]), load_study(table, write_bed(tmp_path / "two", dosages)))
-    found = [tested.u, tested.v[0], tested.effect, tested.se, tested.z**2, tested.noise, tested.effect_per_sd]
+    found = [tested.u, tested.v[0], tested.z * tested.se, tested.se, tested.z**2, tested.noise]
+    found.append(tested.z * tested.se_per_sd)
     assert np.ravel(found) == pytest.approx([83.75, 136.25, 0.614679, 0.085671, 51.4794, 5.0044e-5, 0.050757], rel=1e-5)
 
 
@@ -34,7 +36,7 @@ def reference_test(study, weights, column):
     joined = study.variants.join(read_tsv(weights), left_on="ID", right_on="id", how="left", maintain_order="left")
     signed = joined.select(pl.col(column) * (2 * (pl.col("A1") == pl.col("effect_allele")) - 1)).fill_null(0)
     tested = associate(signed.to_numpy(), study)
-    return np.ravel([tested.effect, tested.se, tested.z**2])
+    return np.ravel([tested.z * tested.se, tested.se, tested.z**2])
 
 
 @needs_reference
@@ -62,8 +64,8 @@ def test_the_effect_per_sd_is_that_of_the_people(tmp_path, panel, binary):
     tested = associate(weights[:, None], study)
     score = weights @ dosages
     fit = sm.Logit(trait, sm.add_constant(score)).fit(disp=0) if binary else sm.OLS(trait, sm.add_constant(score)).fit()
-    assert tested.effect_per_sd[0] == pytest.approx(fit.params[1] * score.std(), rel=0.05)
-    assert tested.effect[0] == pytest.approx(fit.params[1], rel=0.05)
+    assert (tested.z * tested.se_per_sd)[0] == pytest.approx(fit.params[1] * score.std(), rel=0.05)
+    assert (tested.z * tested.se)[0] == pytest.approx(fit.params[1], rel=0.05)
     assert tested.se[0] == pytest.approx(fit.bse[1], rel=0.05)
 
 
@@ -75,8 +77,8 @@ def test_a_panels_frequencies_do_not_lower_the_noise_constant(tmp_path):
 
 @pytest.mark.parametrize("mapped", [False, True])
 def test_the_window_is_exact_across_tiles_and_spans(tmp_path, monkeypatch, mapped):
-    monkeypatch.setattr(effect, "_TILE", 7)
-    monkeypatch.setattr(effect, "_SPAN", 20)
+    monkeypatch.setattr(bands, "LONGEST_TILE", 7)
+    monkeypatch.setattr(bands, "SPAN", 20)
     bim = POPULATION.bim.with_columns(CM=pl.col("POS") / 50_000 if mapped else 0.0, POS=pl.col("POS") * 30)
     population = Population(POPULATION.frequency, POPULATION.effects, bim)
     study = load_study(population.write_gwas(tmp_path / "gwas.tsv", 500, 2), population.panel(tmp_path / "panel", 200))

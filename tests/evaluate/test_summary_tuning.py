@@ -7,16 +7,17 @@ from scipy.sparse import csr_array
 
 from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.resources import resources
+from prstool.evaluate.placed import place_pool
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.settings import TuningSettings
+from prstool.evaluate.summary.choice import tune_moments
 from prstool.evaluate.summary.moments import Moments, score_moments
 from prstool.evaluate.summary.noise import draw_noise
-from prstool.evaluate.summary.placed import place_pool
 from prstool.evaluate.summary.settings import SplitSettings
 from prstool.evaluate.summary.split import split_study
 from prstool.evaluate.summary.stack import degrees_of_freedom, fit_stack
-from prstool.evaluate.summary.tuning import tune_moments
-from prstool.evaluate.summary.validate import splitting_noise
+from prstool.evaluate.summary.tuning import splitting_noise
+from prstool.evaluate.summary.within import within
 from prstool.io.genotypes.formats import open_genotypes
 from prstool.io.models import Model
 from prstool.io.settings import MatchSettings
@@ -51,7 +52,7 @@ def plain(study, weights, **columns):
 
 
 def placed(study, *candidates):
-    return place_pool(Pool.of([Model("model", each) for each in candidates]), study, MatchSettings())
+    return place_pool(Pool.of([Model("model", each) for each in candidates]), study.ld, MatchSettings())
 
 
 @pytest.mark.parametrize("ld", ["panel", "panel.ld"])
@@ -65,7 +66,7 @@ def test_moments_are_those_of_the_people_for_every_kind_of_candidates(folder, ld
     ranks = rng.permutation(len(weights))[:, None]
     ranked = Candidates("ranked", dense.variants.with_columns(LEAD=True), weights, table, ranks.astype(float))
     expected = np.hstack([weights, weights, weights * (ranks < [30, 100])])
-    models = placed(study, dense, sparse, ranked).within(study)
+    models = within(placed(study, dense, sparse, ranked), study)
     moments = score_moments(models, study)
 
     chromosome = POPULATION.bim["CHR"].to_numpy()
@@ -87,7 +88,7 @@ def test_the_approximate_mspe_is_that_of_the_bright_package():
     beta = np.zeros((study.variants.height, cells.height))
     beta[path["i_snp"] - 1, path["CELL"]] = path["beta"]
     candidates = plain(study, beta[study.column("ROW")] / study.column("SD")[:, None])
-    moments = score_moments(placed(study, candidates).within(study), study)
+    moments = score_moments(within(placed(study, candidates), study), study)
     np.testing.assert_allclose(moments.squared_error(1) - 1, cells["amspe"], atol=1e-5)
 
 
@@ -158,7 +159,7 @@ def test_an_overfitted_score_gains_nothing_in_the_tuning_part_and_the_refit_remo
         fitted, refitted = (
             placed(study, plain(study, (part.column("Z") * part.column("SE"))[:, None])) for part in (train, whole)
         )
-        own, held_out = (score_moments(fitted.within(part), part) for part in (train, tune))
+        own, held_out = (score_moments(within(fitted, part), part) for part in (train, tune))
         steadied = held_out.with_trait - splitting_noise(fitted, refitted, train, tune)
         seen.append(np.ravel([own.with_trait, held_out.with_trait, steadied]) / own.sd)
     own, held_out, steadied = np.transpose(seen)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from prstool.evaluate.people.choice import tune_scores
 from prstool.evaluate.people.nested import cross_validate
 from prstool.evaluate.people.resampling import assign_folds
-from prstool.evaluate.people.tuning import tune_scores
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.settings import TuningSettings
 from tests.evaluate.simulated import model_of, noisy_copies, simulate

@@ -22,7 +22,7 @@ def test_candidates_come_back_as_they_were_written(tmp_path, encode):
     assert model.candidates.table.equals(written.table)
     assert (model.name, model.candidates.facts) == ("a", {"n": 3})
     np.testing.assert_array_equal(model.candidates.dense(slice(None)), weights)
-    np.testing.assert_array_equal(model.candidates.combine(np.array([2.0, 1.0])), [1.5, -4])
+    np.testing.assert_array_equal(model.candidates.combine(np.array([[2.0], [1.0]])), [[1.5], [-4]])
 
 
 def test_shards_gather_to_the_whole_and_a_bad_set_is_refused(prstool, tmp_path):

@@ -8,7 +8,8 @@ from xopen import xopen
 
 from prstool.core.errors import DataError
 from prstool.io.tables import lines
-from prstool.io.tables.table import find_column, no_header, open_table
+from prstool.io.tables.names import find_column
+from prstool.io.tables.table import no_header, open_table
 
 CLEAN = "ID\tX\tY\n007\t1.5\ta\nNA\t-0.25\tb\nc\tNA\tc\n"
 ROWS = [("007", 1.5, "a"), ("NA", -0.25, "b"), ("c", None, "c")]

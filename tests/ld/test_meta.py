@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from prstool.ld.meta import meta_analyse, union_variants
+from prstool.ld.meta import meta_analyse
 from prstool.ld.study import load_study
+from prstool.ld.union import union_variants
 from tests.support import EXAMPLE, example_gwas
 
 
@@ -22,7 +23,8 @@ def with_other_allele(study):
 
 
 def test_the_union_has_each_variant_once_in_order(studies):
-    variants, rows, signs = union_variants(studies)
+    union = union_variants(studies)
+    variants, rows, signs = union.variants, union.rows, union.signs
     assert sorted(variants["ID"]) == sorted({*studies[0].genome["ID"], *studies[1].genome["ID"]})
     assert variants.equals(variants.sort("CHR", "POS"))
     for study, own, sign in zip(studies, rows, signs, strict=True):

@@ -4,8 +4,9 @@ import pytest
 
 from prstool.core.errors import DataError
 from prstool.io.annotations.blocks import read_blocks
+from prstool.ld.agreement import CONTRADICTED
 from prstool.ld.settings import StudySettings
-from prstool.ld.study import CONTRADICTED, load_study, open_ld
+from prstool.ld.study import load_study, open_ld
 from tests.io.gwas_writers import LAYOUTS, in_layout, true_gwas
 from tests.support import EXAMPLE, REFERENCE, needs_plink, needs_reference, plink, write_bed
 

@@ -63,7 +63,7 @@ def test_stage_1_solves_the_ridge_system_of_each_locus(studies, base):
 def test_stage_2_conditions_on_the_variants_that_the_target_lacks(studies, base):
     target = studies["AFR"].with_genome(studies["AFR"].genome.gather_every(2))
     prior = candidate(base.candidates, lambda_=2, alpha=0.5)
-    fitted = fit_bridge_stage2(base, prior, target, Stage2Settings(tau=(3.0,), sigma2=1.0))
+    fitted = fit_bridge_stage2(base, prior, target, Stage2Settings(tau=(3.0,), trait_variance=1.0))
     row_of = {name: row for row, name in enumerate(fitted.variants["ID"])}
     partial = 0
     for locus in loci_of(base.candidates):
@@ -104,7 +104,7 @@ def test_the_tail_that_underflows_equals_quadrature(k, n, quadratic):
 @pytest.mark.parametrize("name", ["base-p", "target-min-p", "target-f", "target-f-reduced"])
 def test_each_other_ranking_equals_its_plain_formula(studies, base, name):
     target = studies["AFR"]
-    fitted = fit_bridge_stage2(base, 0, target, Stage2Settings(ranking=name, sigma2=1.0))
+    fitted = fit_bridge_stage2(base, 0, target, Stage2Settings(ranking=name, trait_variance=1.0))
     locus = max(loci_of(fitted), key=len)
     phi, _, b = plain_terms(target, "AFR", locus["ID"])
     k, beta = len(b), np.linalg.solve(phi + 0.01 * np.eye(len(b)), b)
@@ -210,7 +210,9 @@ def test_loci_and_stage_1_equal_the_authors(authors, role):
 def test_stage_2_and_its_ranks_equal_the_authors(authors):
     stage1 = fit_bridge_stage1(authors["base"])
     prior = candidate(stage1, lambda_=1, alpha=0.5)
-    fitted = fit_bridge_stage2(Model("EUR", stage1), prior, authors["target"], Stage2Settings(fst=0.15, sigma2=0.5))
+    fitted = fit_bridge_stage2(
+        Model("EUR", stage1), prior, authors["target"], Stage2Settings(fst=0.15, trait_variance=0.5)
+    )
     means = read_tsv(GOLDEN / "stage2.tsv.gz")
     ranks = means.select("snp", "lead").join(read_tsv(GOLDEN / "stage2_rank.tsv.gz"), on="lead")
     ranks = fitted.variants.join(ranks, left_on="ID", right_on="snp", maintain_order="left")

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from prstool.core.statistics import correlation_of_t
 from prstool.io.models import read_models
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import load_study
 from prstool.methods.bright.grid import best_candidate
-from prstool.methods.bright.target import trait_correlation
 from tests.support import REFERENCE, needs_reference, read_bed, read_tsv
 
 DENSE = Path(__file__).with_name("bright_reference")
@@ -88,7 +88,7 @@ def test_validation_measures_of_the_grid_are_the_authors(prstool):
     np.testing.assert_allclose(correlation, grid["cor"].filter(filled), atol=1e-6)
     tuning = load_study(DENSE / "valid.gwas.tsv", DENSE / "ld_target", StudySettings(check_ld=False))
     in_panel = standardised(DENSE / "ld_target").T @ beta[:, :-1]
-    approximate = (in_panel**2).mean(axis=0) - 2 * trait_correlation(tuning.column("Z"), tuning.n) @ beta[:, :-1]
+    approximate = (in_panel**2).mean(axis=0) - 2 * correlation_of_t(tuning.column("Z"), tuning.n) @ beta[:, :-1]
     np.testing.assert_allclose(approximate, grid["amspe"], atol=1e-6)
 
 

@@ -105,13 +105,21 @@ def test_cross_validation_equals_separate_fits_scored_on_the_real_trait(tmp_path
     assert best_candidate(fit) == deviance.argmin()
 
 
+def test_folds_keep_families_together(tmp_path):
+    phenotypes = Data(tmp_path, "bernoulli").phenotypes
+    family = np.arange(len(phenotypes)) // 2
+    twins = replace(phenotypes, people=phenotypes.people.with_columns(FAMILY=(family + 1).astype(str)))
+    for training in training_sets(twins, BrightiSettings())[1:]:
+        assert not set(family[training]) & set(family[~training])
+
+
 def test_folds_share_out_the_cases_and_follow_the_seed(tmp_path):
     phenotypes = Data(tmp_path, "bernoulli").phenotypes
     held_out = ~np.array(training_sets(phenotypes, BrightiSettings())[1:])
     assert (held_out.sum(axis=0) == 1).all() and np.ptp(held_out @ phenotypes.trait) <= 1
     assert (held_out != ~np.array(training_sets(phenotypes, BrightiSettings(seed=2))[1:])).any()
-    with pytest.raises(DataError, match="3 cases or controls"):
-        training_sets(replace(phenotypes, trait=1.0 * (np.arange(len(phenotypes)) < 3)), BrightiSettings())
+    with pytest.raises(DataError, match="7 cases or controls"):
+        training_sets(replace(phenotypes, trait=1.0 * (np.arange(len(phenotypes)) < 7)), BrightiSettings())
 
 
 def test_threads_and_streaming_change_nothing(tmp_path, monkeypatch):

@@ -133,7 +133,7 @@ def test_a_run_killed_at_any_moment_resumes_to_the_same_result(prstool, tmp_path
 def test_people_with_two_roles_are_refused_before_any_fit(prstool, tmp_path):
     config = example(tmp_path)
     config.write_text(config.read_text().replace("AFR_test", "AFR_tune"))
-    assert "500 of its people are also in" in prstool("run", config, exits=1).err
+    assert "500 of its people, such as" in prstool("run", config, exits=1).err
     assert not (tmp_path / "results").exists()
 
 

@@ -92,7 +92,7 @@ def test_a_tuning_set_figure_is_never_shown_as_accuracy(tmp_path):
     metrics = metrics_table([("final", "tune", "r2", 0.777, None, None, 100)])
     dropped = pool.models[0].candidates.dropped
     validation = Validation(
-        pool.models, {"final": weights}, pool.tuning_table("correlation", values, values), metrics, dropped
+        pool.models, pool.tuning_table("correlation", values, values), metrics, dropped, {"final": weights}
     )
     write_report(validation, ValidateSettings(), tmp_path / "page.html", tmp_path / "figures")
     text = Page(tmp_path / "page.html").text

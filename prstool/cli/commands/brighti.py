@@ -31,7 +31,7 @@ def command(
     --prior gwas/height.EUR.glm.linear.gz --prior-ld panel/EUR --out brighti
     """
     from prstool.io.annotations.groups import read_groups
-    from prstool.io.genotypes.formats import genotype_files, open_genotypes
+    from prstool.io.genotypes.formats import genotype_files, open_cohort
     from prstool.io.models import Recipe, write_models
     from prstool.io.outputs import staged_outputs
     from prstool.io.paths import fingerprint, fingerprints
@@ -47,7 +47,7 @@ def command(
         )
     with staged_outputs(out, "weights.tsv") as outputs:
         grouped = read_groups(groups) if groups else None
-        genotypes = open_genotypes(*files.chosen(), keep=files.keep)
+        genotypes = open_cohort(files)
         phenotypes = read_phenotypes(pheno, genotypes.people, trait)
         shared = StudySettings(**asdict(filters), **asdict(matching), **asdict(checks))
         priors = {

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,10 +28,10 @@ def command(
 
     Example: prstool ld --bfile panel/AFR --out AFR
     """
-    from prstool.io.genotypes.formats import open_genotypes
+    from prstool.io.genotypes.formats import open_cohort
     from prstool.io.outputs import staged_outputs
-    from prstool.ld.build import build_cache
-    from prstool.ld.prscs import import_prscs
+    from prstool.ld.build import build_cache, import_cache
+    from prstool.ld.prscs import PrscsPanel
 
     if prscs and (files.given or files.keep or blocks.blocks):
         raise UsageError("A PRS-CS panel has its own blocks and no people. Give --prscs without genotypes or --blocks.")
@@ -38,8 +39,9 @@ def command(
         raise UsageError("--people is the size of a panel given with --prscs. To choose people, use --keep.")
     with staged_outputs(out) as outputs:
         if prscs:
-            dropped = import_prscs(outputs.path("ld"), prscs, filters, blocks.max_block, people, build)
+            panel = PrscsPanel(Path(prscs), people, filters.chr)
+            dropped = import_cache(outputs.path("ld"), panel, filters, blocks.max_block, build)
         else:
-            genotypes = open_genotypes(*files.chosen(), keep=files.keep)
+            genotypes = open_cohort(files)
             dropped = build_cache(outputs.path("ld"), genotypes, filters, blocks, build)
         outputs.dropped(dropped)

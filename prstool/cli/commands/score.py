@@ -35,7 +35,7 @@ def command(
     Example: prstool score --weights results/final.weights.tsv --bfile cohort/AFR --out AFR
     """
     from prstool.evaluate.scoring.apply import apply_weights, chromosomes_to_open
-    from prstool.io.genotypes.formats import open_genotypes
+    from prstool.io.genotypes.formats import open_cohort
     from prstool.io.outputs import staged_outputs
     from prstool.io.weights.files import read_weights, write_scoring_file
 
@@ -51,7 +51,7 @@ def command(
             return
         if export.write_weights:
             model.require_additive()
-        genotypes = open_genotypes(*source, keep=files.keep, chromosomes=chromosomes_to_open(model, shard.chr))
+        genotypes = open_cohort(files, chromosomes_to_open(model, shard.chr))
         if adjusting.wanted:
             scored = _write_calibrated(outputs, model, genotypes, matching, adjusting)
         else:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -26,45 +27,36 @@ def command(
 ) -> None:
     """Tune and combine models into NAME.weights.tsv, and measure its accuracy in NAME.report.html.
 
+    With --test and no --tune, a finished score is measured as it is.
+
     Example: prstool validate s4.models --bfile cohort/AFR --tune pheno/AFR_tune.tsv --trait height --out tuned
     """
-    if (tune and summary.tune_sumstats) or not (tune or summary.ld):
-        raise UsageError("Give either tuning people, with --tune, or a tuning GWAS, with --tune-sumstats.")
-    if test and summary.test_sumstats:
-        raise UsageError("Give --test or --test-sumstats, not both.")
-
+    if (tune and summary.tune_sumstats) or (test and summary.test_sumstats):
+        raise UsageError("Give people or a GWAS in each role, not both: --tune or --tune-sumstats, and so for --test.")
+    if not (tune or test or summary.ld):
+        raise UsageError("Give tuning people, with --tune, or a tuning GWAS, with --tune-sumstats.")
     from prstool.core.progress import log
-    from prstool.evaluate.people.validate import validate
     from prstool.evaluate.pool import load_models
     from prstool.evaluate.summary.files import load_gwas_roles
-    from prstool.evaluate.summary.validate import Refit, validate_on_gwas
-    from prstool.io.genotypes.formats import open_genotypes
+    from prstool.evaluate.summary.tuning import Refit
+    from prstool.evaluate.validate import Sample, validate
+    from prstool.io.genotypes.formats import open_cohort
     from prstool.io.outputs import STDOUT, staged_outputs
-    from prstool.io.people.phenotypes import Phenotypes, read_phenotypes
+    from prstool.io.people.phenotypes import read_phenotypes
     from prstool.io.weights.respell import plink_command
-    from prstool.ld.study import Study
     from prstool.report.write import write_validation
 
     with staged_outputs(out, "weights.tsv") as outputs:
-        genotypes, people = None, {}
-        if tune or test or files.given:
-            genotypes = open_genotypes(*files.chosen(), keep=files.keep)
-            measured = "test" if test else "tune"
-            people = {
-                role: read_phenotypes(path, genotypes.people, trait, settings.group if role == measured else None)
-                for role, path in {"tune": tune, "test": test}.items()
-                if path
-            }
-        loaded, name = load_models(models, settings.chr), trait.trait or ""
-        studies = load_gwas_roles(summary, matching, settings.chr)
-        if genotypes and not studies:
-            validation = validate(loaded, genotypes, people["tune"], people.get("test"), settings, matching, name)
-        else:
-            sets: dict[str, Study | Phenotypes] = {**people, **studies}
-            refit = Refit(load_models(summary.refit, settings.chr), studies["train"]) if summary.refit else None
-            validation = validate_on_gwas(
-                loaded, sets.get("tune"), sets.get("test"), genotypes, settings, matching, name, refit
-            )
-        write_validation(outputs, validation, settings)
+        genotypes = open_cohort(files) if tune or test or files.given else None
+        samples: dict[str, Sample] = {}
+        for role, path in {"tune": tune, "test": test}.items():
+            if genotypes and path:
+                group = settings.group if role == "test" or not test else None
+                samples[role] = read_phenotypes(path, genotypes.people, trait, group)
+        loaded, studies = load_models(models, settings.chr), load_gwas_roles(summary, matching, settings.chr)
+        refit = Refit(load_models(summary.refit, settings.chr), studies["train"]) if summary.refit else None
+        samples |= studies
+        validation = validate(loaded, samples.get("tune"), samples.get("test"), genotypes, settings, matching, refit)
+        write_validation(outputs, replace(validation, trait=trait.trait or ""), settings)
     if genotypes and out != STDOUT:
         log.info(f"To score with PLINK: {plink_command(f'{out}.weights.tsv', 1, *files.chosen())}")

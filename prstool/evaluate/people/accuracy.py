@@ -8,9 +8,10 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.progress import log
+from prstool.core.statistics import Z_95
 from prstool.evaluate.people.metrics import Metrics
 from prstool.evaluate.people.regression import Outcome
-from prstool.evaluate.people.resampling import Z_95, Bootstrap, families, interval
+from prstool.evaluate.people.resampling import Bootstrap, families, interval
 from prstool.evaluate.results import FINAL, MetricRow, metrics_table, versus
 from prstool.evaluate.settings import ValidateSettings
 

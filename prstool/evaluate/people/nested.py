@@ -6,10 +6,10 @@ import numpy as np
 
 from prstool.core.arrays import Array
 from prstool.core.parallel import in_parallel
+from prstool.evaluate.people.choice import tune_scores
 from prstool.evaluate.people.criteria import criterion_name, criterion_values
 from prstool.evaluate.people.regression import Outcome, standardise
 from prstool.evaluate.people.resampling import assign_folds
-from prstool.evaluate.people.tuning import tune_scores
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.results import FINAL
 from prstool.evaluate.settings import TuningSettings

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array, chunks, seeded
+from prstool.core.statistics import Z_95
 from prstool.evaluate.people.regression import Outcome
 
 FEWEST_FAMILIES = 20  # an FID with fewer values names a cohort or a site
 UNKNOWN_FAMILY = ["0", "NA", "-9", "."]
-Z_95 = 1.96
 _FOLDS, _BOOTSTRAP = 1, 2  # keys of the two random streams
 _CELLS_AT_ONCE = 2**18
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from prstool.core.arrays import Array
 from prstool.evaluate.people.regression import MOST_NEWTON_STEPS, Outcome, standardise
-from prstool.evaluate.ridge import nonnegative_ridge
+from prstool.evaluate.ridge import ridge
 
 PENALTIES = np.logspace(3, -2, 16)
 STALE = 0.1  # root mean square change in the linear predictor that calls for a new quadratic approximation
@@ -45,9 +45,7 @@ class _Quadratic:
         self.cross = (self.scores @ self.response.astype(np.float32)).astype(np.float64) / len(outcome)
 
     def solve(self, penalty: float, start: Array | None, free: bool) -> Array:
-        if free:
-            return np.asarray(np.linalg.solve(self.gram + penalty * np.eye(len(self.cross)), self.cross))
-        return nonnegative_ridge(self.gram, self.cross, penalty, start)
+        return ridge(self.gram, self.cross, penalty, start, free)
 
     def predictor(self, weights: Array) -> Array:
         return np.asarray(self.working - (self.response - weights.astype(np.float32) @ self.scores) / self.root)

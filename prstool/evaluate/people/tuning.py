@@ -1,140 +1,144 @@
-"""From the candidates' scores in the tuning people to the released score, and the scores to compare it with."""
+"""Tuning models on people."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from prstool.core.arrays import Array, seeded
-from prstool.evaluate.people.blend import blend
-from prstool.evaluate.people.criteria import criterion_name, criterion_values
-from prstool.evaluate.people.regression import Outcome, standardise
-from prstool.evaluate.people.stack import Stack, average_stacks, fit_stack
+from prstool.core.arrays import Array
+from prstool.core.errors import DataError
+from prstool.core.progress import log
+from prstool.core.variants import all_dropped
+from prstool.evaluate.guards import check_candidates, signal_notes
+from prstool.evaluate.people.accuracy import metric_rows
+from prstool.evaluate.people.choice import tune_scores
+from prstool.evaluate.people.guards import describe_set, outcome_of
+from prstool.evaluate.people.nested import FOLDS, cross_validate
+from prstool.evaluate.people.regression import Outcome
+from prstool.evaluate.people.resampling import families
+from prstool.evaluate.people.stack import baseline_error
+from prstool.evaluate.people.testing import assess, describe_intervals
+from prstool.evaluate.placed import PlacedPool, place_pool
 from prstool.evaluate.pool import Pool, merit_of
-from prstool.evaluate.results import FINAL
-from prstool.evaluate.settings import TuningSettings
+from prstool.evaluate.results import FINAL, Choice, MetricRow, Tuned, Validation, metrics_table
+from prstool.evaluate.scoring.sums import score_candidates
+from prstool.evaluate.settings import ValidateSettings
+from prstool.io.genotypes.cohort import Genotypes
+from prstool.io.models import Model
+from prstool.io.people.phenotypes import Phenotypes
+from prstool.io.settings import MatchSettings
 
-BASE_ONLY, TARGET_ONLY, LINEAR_MIX = "base-only", "target-only", "linear-mix"
-SCOPES = {BASE_ONLY: "base", TARGET_ONLY: "target"}
-CLEARLY_BETTER = 3.0  # the gain in held-out log-likelihood for which a method gives up its own untuned choice
-MOST_ACROSS_METHODS = 120  # of each model's candidates; neighbours on a grid are so alike that more add only time
-
-
-@dataclass(eq=False)
-class Tuned:
-    """`scores` and `methods` hold coefficients on the pool's candidates; `values` are the candidates' criterion."""
-
-    criterion: str
-    values: Array
-    scores: dict[str, Array] = field(default_factory=dict)
-    methods: dict[str, Array] = field(default_factory=dict)
-    stacks: list[dict[str, Any]] = field(default_factory=list)
-
-    def apply(self, candidates: Array) -> dict[str, Array]:
-        """Each tuned score of some people, from their scores in the candidates."""
-        coefficients = np.array(list(self.scores.values()))
-        used = coefficients.any(axis=0)
-        return dict(zip(self.scores, coefficients[:, used] @ candidates[:, used].T, strict=True))
+T_95_OF_TEN = 2.262
 
 
-def tune_scores(pool: Pool, scores: Array, outcome: Outcome, settings: TuningSettings) -> Tuned:
-    """Everything that is learnt from the tuning people, so that cross-validation can repeat all of it."""
-    return _Tuner(pool, scores, outcome, settings).run()
+def tune_on_people(
+    models: Sequence[Model],
+    tune: Phenotypes,
+    genotypes: Genotypes,
+    settings: ValidateSettings,
+    matching: MatchSettings,
+    tested: bool,
+) -> Tuned:
+    """Unless the result is to be `tested` elsewhere, its accuracy comes from nested cross-validation."""
+    pool, outcome, genotypes = Pool.of(models), outcome_of(tune), genotypes.keep(tune.rows)
+    placed = place_pool(pool, genotypes, matching, settings.chr)
+    scores = candidate_scores(placed, genotypes)
+    z = outcome.z_scores(scores)
+    check_candidates(pool, np.where(z == 0, np.nan, z), tune.source)
+    choice = tune_scores(pool, scores, outcome, settings)
+    validation = Validation(
+        models=pool.models,
+        tuning=pool.tuning_table(choice.criterion, choice.values, choice.scores[FINAL], scores.std(axis=0)),
+        metrics=_apparent_fit(choice.apply(scores)[FINAL], outcome, settings),
+        dropped=all_dropped([placed.dropped, tune.dropped]),
+        family=tune.family,
+        stacks=pl.DataFrame(choice.stacks) if choice.stacks else None,
+        sets={"tune": describe_set(tune)},
+        procedure=_procedure(pool, choice, tune, settings),
+        notes=list(_tuning_notes(pool, choice, outcome, settings)),
+    )
+    if settings.report and (not tested or settings.select == "best"):
+        held_out = cross_validate(pool, scores, outcome, families(tune.people), settings)
+        fold_mean = metrics_table(_fold_mean(choice.criterion, held_out.criterion, len(tune)))
+        validation = replace(validation, metrics=pl.concat([fold_mean, validation.metrics]))
+        if not tested:
+            validation = _with_cross_validation(validation, held_out.scores, tune, settings)
+    return Tuned(validation, placed.combine(choice.scores))
 
 
-class _Tuner:
-    def __init__(self, pool: Pool, scores: Array, outcome: Outcome, settings: TuningSettings) -> None:
-        self.pool, self.scores, self.outcome, self.settings = pool, scores, outcome, settings
-        criterion = criterion_name(settings.criterion, outcome.family)
-        self.tuned = Tuned(criterion, criterion_values(criterion, scores, outcome))
-        self.merit = merit_of(criterion, self.tuned.values)
-        self.eligible = pool.usable & ~np.isnan(self.merit)
-        self.averages: list[Stack] = []
-        self.fitted: dict[bytes, Stack] = {}
+def candidate_scores(placed: PlacedPool, genotypes: Genotypes) -> Array:
+    """People down and candidates across. A missing call counts as these people's mean."""
+    pool = placed.pool
+    scores = np.empty((genotypes.people.height, len(pool)), np.float32, order="F")
+    for place, (model, match) in enumerate(zip(pool.models, placed.matches, strict=True)):
+        sums = score_candidates(model.candidates, genotypes, match, placed.frequency[placed.places(match)])
+        sums[:, ~model.candidates.usable] = 0
+        if not np.isfinite(sums).all():
+            raise DataError(model.name, "some of its weights are not finite numbers", "Fit it again")
+        scores[:, pool.owner == place] = sums
+    return scores
 
-    def run(self) -> Tuned:
-        pool, tuned = self.pool, self.tuned
-        for method, places in pool.methods.items():
-            label = FINAL if len(pool.methods) == 1 else pool.label(method)
-            tuned.methods[method], parts = self.tune_method(label, places)
-            tuned.scores |= {label: tuned.methods[method]} | parts
+
+def _with_cross_validation(
+    validation: Validation, scores: dict[str, Array], tune: Phenotypes, settings: ValidateSettings
+) -> Validation:
+    metrics, curves, z = assess(scores, tune, "cv", settings)
+    how = f"Accuracy was measured by nested {FOLDS}-fold cross-validation{describe_intervals(settings)}"
+    return replace(
+        validation,
+        metrics=pl.concat([metrics, validation.metrics]),
+        curves=curves,
+        procedure=f"{validation.procedure} {how}",
+        notes=[*validation.notes, *signal_notes(z)],
+    )
+
+
+def _apparent_fit(score: Array, outcome: Outcome, settings: ValidateSettings) -> pl.DataFrame:
+    """The fit in the tuning people themselves. It gets no interval, as it is no estimate of accuracy."""
+    rows = metric_rows({FINAL: score}, outcome, np.arange(len(outcome)), "tune", replace(settings, report=False))
+    return metrics_table(rows).filter(pl.col("METRIC").is_in(["r2", "auc", "correlation"]))
+
+
+def _fold_mean(criterion: str, values: Array, people: int) -> Iterator[MetricRow]:
+    if len(values) == FOLDS:  # a fold with no case has no AUC
+        mean, half = values.mean(), T_95_OF_TEN * values.std(ddof=1) / np.sqrt(FOLDS)
+        yield FINAL, "cv", f"fold_mean_{criterion}", mean, mean - half, mean + half, people
+
+
+def _tuning_notes(pool: Pool, choice: Choice, outcome: Outcome, settings: ValidateSettings) -> Iterator[str]:
+    merit = merit_of(choice.criterion, choice.values)
+    for place, model in enumerate(pool.models):
+        best = pool.best(merit, pool.owner == place)
+        if best is None:
+            yield f"{model.name} takes no part, as none of its candidates gives these people different scores."
+        # A stack does not rest on one candidate, so there only the edges that a method names are worth a warning.
+        elif (choice.scores[FINAL][best] if settings.select == "best" else "edges" in model.candidates.facts) and (
+            edges := ", ".join(pool.on_edge(best))
+        ):
+            yield f"The best candidate of {model.name} is on the edge of its grid ({edges}); a wider one may do better."
+    for row in choice.stacks:
+        log.debug("{SCORE}: {MODEL} has weight {SHARE:.3f}, error {ERROR:.6g}, penalty {PENALTY:.4g}".format(**row))
+    if choice.stacks and min(row["ERROR"] for row in choice.stacks) >= baseline_error(outcome):
+        yield "No model beats the covariates alone in cross-validation, so the weights may well be noise."
+
+
+def _procedure(pool: Pool, choice: Choice, tune: Phenotypes, settings: ValidateSettings) -> str:
+    people = describe_set(tune)
+    used = np.flatnonzero(choice.scores[FINAL])
+    if settings.select == "best":
+        criterion = choice.criterion.replace("auc", "AUC")
+        text = f"The single candidate with the best {criterion} in {people} was chosen."
+    elif len(pool.methods) == 1 and len(used) == 1 and pool.favoured[used[0]]:
+        text = f"The method's own untuned choice was kept, as no stack was clearly better in {people}."
+    else:
+        ridge = "ridge" if settings.free_weights else "non-negative ridge"
+        text = (
+            f"In {people}, each model's candidates were stacked by {ridge} regression, with the penalty chosen by"
+            " leave-one-out cross-validation, and a method's stacks were averaged by their cross-validated likelihoods."
+        )
         if len(pool.methods) > 1:
-            tuned.scores = {FINAL: self.blend_methods() if self.averages else self.best(self.eligible)} | tuned.scores
-        self.add_single_ancestry_scores()
-        return tuned
-
-    def best(self, among: Array) -> Array:
-        return np.asarray(np.arange(len(self.pool)) == self.pool.best(self.merit, among), float)
-
-    def stack(self, among: Array) -> Stack:
-        """The stack of some candidates, with its coefficients spread over the whole pool."""
-        if (key := among.tobytes()) not in self.fitted:
-            stack = fit_stack(self.scores[:, among], self.outcome, self.settings.free_weights)
-            coefficients = np.zeros(len(self.pool))
-            coefficients[among] = stack.coefficients
-            self.fitted[key] = replace(stack, coefficients=coefficients)
-        return self.fitted[key]
-
-    def choose(self, among: Array) -> Array:
-        stacked = self.settings.select == "stack" and self.stack(among).coefficients.any()
-        return self.stack(among).coefficients if stacked else self.best(among)
-
-    def tune_method(self, label: str, places: list[int]) -> tuple[Array, dict[str, Array]]:
-        """One method's score and, where it has several models, theirs.
-
-        Each model is stacked, as are all of them together, and the stacks are averaged.
-        """
-        everything = self.eligible & np.isin(self.pool.owner, places)
-        members = {self.pool.models[place].name: everything & (self.pool.owner == place) for place in places}
-        members = {name: among for name, among in members.items() if among.any()}
-        several = len(members) > 1
-        if self.settings.select == "best" or not members:
-            return self.best(everything), {name: self.best(among) for name, among in members.items() if several}
-        if several:
-            members[f"{self.pool.models[places[0]].candidates.method}:all"] = everything
-        stacks = {name: self.stack(among) for name, among in members.items()}
-        average, shares = average_stacks(list(stacks.values()), self.outcome)
-        for (name, stack), share in zip(stacks.items(), shares, strict=True):
-            row = {"SCORE": label, "MODEL": name, "SHARE": share, "ERROR": stack.error, "PENALTY": stack.penalty}
-            self.tuned.stacks.append(row)
-        parts = {name: stack.coefficients for name, stack in stacks.items() if several}
-        if average.coefficients.any():
-            self.averages.append(average)
-        if (own := everything & self.pool.favoured).sum() == 1:
-            gain = self.outcome.log_likelihood(np.array([average.error, self.stack(own).error])) @ [1, -1]
-            if gain < CLEARLY_BETTER:
-                return own.astype(float), parts
-        # With no signal the stack is empty, and weights of 0 would serve nobody.
-        return average.coefficients if average.coefficients.any() else self.best(everything), parts
-
-    def blend_methods(self) -> Array:
-        """Blend the methods' own untuned choices, each method's score, and one stack across the methods."""
-        random, sampled = seeded(self.settings.seed), np.zeros(len(self.pool), bool)
-        for place in range(len(self.pool.models)):
-            sampled[random.permutation(np.flatnonzero(self.pool.owner == place))[:MOST_ACROSS_METHODS]] = True
-        stacks = [*self.averages, self.stack(self.eligible & (sampled | self.pool.favoured))]
-        anchors = np.flatnonzero(self.eligible & self.pool.favoured)
-        own = np.arange(len(self.pool))[:, None] == anchors
-        members = np.column_stack([own, *(stack.coefficients for stack in stacks)])
-        held_out = np.column_stack([self.scores[:, anchors], *(stack.held_out for stack in stacks)])
-        spread = standardise(self.outcome.residualise(self.scores @ members.astype(np.float32)))[1]
-        is_anchor = np.arange(len(spread)) < len(anchors)
-        return np.asarray(members @ (blend(held_out / spread, is_anchor, self.outcome, self.settings.seed) / spread))
-
-    def add_single_ancestry_scores(self) -> None:
-        """Scores that rest on one ancestry's data, tuned with the same care as the rest, and their plain linear mix."""
-        pool, scores = self.pool, self.tuned.scores
-        if len(set(pool.scope[self.eligible])) < 2:
-            return
-        scopes = {name: self.eligible & (pool.scope == scope) for name, scope in SCOPES.items()}
-        scores |= {name: self.choose(among) for name, among in scopes.items() if among.any()}
-        if BASE_ONLY in scores and TARGET_ONLY in scores:
-            pair = np.column_stack([scores[BASE_ONLY], scores[TARGET_ONLY]])
-            standard, spread = standardise((self.scores @ pair.astype(np.float32)).astype(np.float64))
-            slopes = self.outcome.fit(np.column_stack([self.outcome.basis, standard]))[0][-2:]
-            scores[LINEAR_MIX] = pair @ (slopes / spread)
-        for place, model in enumerate(pool.models):  # a model that has both kinds is also compared with its own
-            own = {name: among & (pool.owner == place) for name, among in scopes.items()}
-            if all(among.any() for among in own.values()):
-                distinct = (name for name in own if (own[name] != scopes[name]).any())
-                scores |= {f"{model.name}:{name}": self.choose(own[name]) for name in distinct}
+            text += " The methods were blended by the posterior mean of their shares."
+    if tune.covariate_names:
+        text += f" The covariates were {', '.join(tune.covariate_names)}."
+    return text

@@ -8,14 +8,15 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.progress import log
-from prstool.core.variants import all_dropped
+from prstool.core.statistics import heterozygosity
+from prstool.core.variants import all_dropped, is_on
 from prstool.evaluate.scoring.sums import (
     CALLED,
     MISSING,
     additive_values,
     expected_value,
     genotype_shares,
-    sum_and_count,
+    sum_scores,
 )
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.matching.match import Match, match_variants
@@ -78,19 +79,16 @@ def apply_weights(
     content = weights.scores if weights.coding is None else pl.DataFrame(weights.coding, orient="row")
     names = (weights.name, genotypes.name)
     match = match_variants(weights.variants, genotypes.variants, names, matching, values=content)
-    wanted = np.ones(weights.variants.height, bool)
-    if chromosomes:
-        match = _on_chromosomes(match, genotypes.variants, chromosomes)
-        wanted = _among(weights.variants, chromosomes)
+    match, wanted = match.shard(genotypes.variants, chromosomes), is_on(weights.variants, chromosomes).copy()
     frequency = weights.variants["A1_FREQ"].to_numpy(writable=True)
     values, matrix = call_values(weights, match.query, frequency), weights.scores.cast(pl.Float32).to_numpy(order="c")
     swapped = np.flatnonzero(match.swapped)
     values[swapped, 0], values[swapped, 3] = values[swapped, 3], values[swapped, 0]
-    sums, counted = sum_and_count(
+    sums, counted = sum_scores(
         genotypes, match.reference, values, lambda chunk: matrix.take(match.query[chunk], axis=0), matrix.shape[1]
     )
     if (unknown := ~np.isnan(counted)).any():
-        frequency[match.query[unknown]] = np.abs(match.swapped - counted)[unknown]
+        frequency[match.query[unknown]] = match.oriented(counted)[unknown]
         if genotypes.people.height < FEWEST_FOR_FREQUENCY:
             log.warning(f"{weights.name} lacks A1_FREQ, so missing calls are filled from only {len(sums)} people.")
     shares = _report_losses(weights, matrix, frequency, match, wanted)
@@ -99,7 +97,7 @@ def apply_weights(
 
 def chromosomes_to_open(weights: Weights, chromosomes: Sequence[int]) -> Sequence[int]:
     """The per-chromosome files that a shard needs to match its variants as a whole run would; none stands for all."""
-    return chromosomes if _among(weights.variants, chromosomes).sum() >= SELF_SUFFICIENT_SHARD else ()
+    return chromosomes if is_on(weights.variants, chromosomes).sum() >= SELF_SUFFICIENT_SHARD else ()
 
 
 def call_values(weights: Weights, rows: Array, frequency: Array) -> Array:
@@ -112,22 +110,12 @@ def call_values(weights: Weights, rows: Array, frequency: Array) -> Array:
     return values
 
 
-def _among(variants: pl.DataFrame, chromosomes: Sequence[int]) -> Array:
-    return variants["CHR"].is_in(list(chromosomes)).fill_null(False).to_numpy(writable=True)
-
-
-def _on_chromosomes(match: Match, cohort: pl.DataFrame, chromosomes: Sequence[int]) -> Match:
-    kept = _among(cohort, chromosomes)[match.reference]
-    dropped = match.dropped.filter(pl.col("CHR").is_in(list(chromosomes)).fill_null(True))
-    return Match(match.query[kept], match.reference[kept], match.swapped[kept], dropped)
-
-
 def _coding_variance(weights: Weights, frequency: Array) -> Array:
     """Under Hardy-Weinberg. A variant of unknown frequency is given the mean heterozygosity of the others."""
-    heterozygosity, known = 2 * frequency * (1 - frequency), ~np.isnan(frequency)
-    typical = heterozygosity[known].mean() if known.any() else 0.5
+    known = ~np.isnan(frequency)
+    typical = heterozygosity(frequency[known]).mean() if known.any() else 0.5
     if weights.coding is None:
-        return np.where(known, heterozygosity, typical)
+        return np.where(known, heterozygosity(frequency), typical)
     frequency = np.where(known, frequency, (1 - np.sqrt(max(0, 1 - 2 * typical))) / 2)
     values = call_values(weights, np.arange(len(frequency)), frequency)
     return np.asarray((genotype_shares(frequency) * (values - values[:, [MISSING]]) ** 2).sum(axis=1))

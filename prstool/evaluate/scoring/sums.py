@@ -6,15 +6,17 @@ import numpy as np
 
 from prstool.core.arrays import Array, runs
 from prstool.core.candidates import Candidates
+from prstool.core.chromosomes import MT, Y
 from prstool.core.parallel import in_parallel
+from prstool.core.statistics import heterozygosity
 from prstool.io.genotypes.cohort import CHUNK_BYTES, Genotypes, call_sums, member_bits
+from prstool.io.genotypes.samples import FEMALE
 from prstool.io.matching.match import Match
 from prstool.kernels.dosages import sum_dosages, to_values
 from prstool.kernels.scoring import score_packed
 from prstool.kernels.single_score import score_packed_once
 
 MISSING, CALLED = 1, [0, 2, 3]  # columns of a table of values
-Y, MT, FEMALE = 24, 26, 2
 
 
 def additive_values(frequency: Array) -> Array:
@@ -26,7 +28,7 @@ def additive_values(frequency: Array) -> Array:
 
 def genotype_shares(frequency: Array) -> Array:
     """The Hardy-Weinberg chances of each of the four calls, in the order of `additive_values`."""
-    return np.column_stack([frequency**2, 0 * frequency, 2 * frequency * (1 - frequency), (1 - frequency) ** 2])
+    return np.column_stack([frequency**2, 0 * frequency, heterozygosity(frequency), (1 - frequency) ** 2])
 
 
 def expected_value(values: Array, frequency: Array) -> Array:
@@ -35,18 +37,11 @@ def expected_value(values: Array, frequency: Array) -> Array:
 
 def sum_scores(
     genotypes: Genotypes, rows: Array, values: Array, weights: Callable[[slice], Array], scores: int
-) -> Array:
-    """Σ value(call) · weight over `rows`, people down and scores across. `weights` gives a chunk's rows."""
-    return sum_and_count(genotypes, rows, values, weights, scores)[0]
-
-
-def sum_and_count(
-    genotypes: Genotypes, rows: Array, values: Array, weights: Callable[[slice], Array], scores: int
 ) -> tuple[Array, Array]:
-    """`sum_scores`, and the cohort's frequency of A1 at the rows whose value for a missing call is NaN.
+    """Σ value(call) · weight over `rows`, people down and scores across. `weights` gives a chunk's rows.
 
-    Those calls count as the cohort's expected value, which is found from the chunk in hand. As in PLINK 2, Y and MT
-    count one copy, and women none of Y.
+    Where the value of a missing call is NaN, it counts as the cohort's expected value; the second result is A1's
+    frequency at those rows. As in PLINK 2, Y and MT count one copy, and women none of Y.
     """
     people = genotypes.people.height
     everyone, women = member_bits(people), genotypes.people["SEX"].to_numpy() == FEMALE
@@ -99,7 +94,7 @@ def score_candidates(candidates: Candidates, genotypes: Genotypes, match: Match,
         def signed(chunk: slice) -> Array:
             return np.asarray(weights(match.query[among[chunk]]) * sign[among[chunk]])
 
-        return sum_scores(genotypes, match.reference[among], values[among], signed, scores)
+        return sum_scores(genotypes, match.reference[among], values[among], signed, scores)[0]
 
     if candidates.ranks is None or candidates.ranks.shape[1] > 1:
         return score(np.arange(len(sign)), candidates.dense, len(candidates))

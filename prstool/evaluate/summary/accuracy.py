@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from prstool.core.statistics import Z_95
 from prstool.evaluate.people.metrics import liability_r2
-from prstool.evaluate.people.resampling import Z_95
 from prstool.evaluate.results import FINAL, MetricRow, versus
 from prstool.evaluate.summary.effect import Association
 

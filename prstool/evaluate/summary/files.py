@@ -3,11 +3,11 @@
 import json
 import re
 from dataclasses import asdict, fields
-from math import log
 from pathlib import Path
 
 import polars as pl
 
+from prstool.core.statistics import LN_10
 from prstool.evaluate.summary.settings import SummaryFiles
 from prstool.io.outputs import Outputs
 from prstool.io.paths import fingerprint
@@ -51,7 +51,7 @@ def as_gwas_ssf(study: Study) -> pl.DataFrame:
         **effect,
         standard_error=pl.col("SE").cast(pl.Float32),
         effect_allele_frequency=pl.col("FREQ").cast(pl.Float32),
-        neg_log_10_p_value=(pl.col("LOG_P").abs() / log(10)).cast(pl.Float32),
+        neg_log_10_p_value=(pl.col("LOG_P").abs() / LN_10).cast(pl.Float32),
         rsid="ID",
         info=pl.col("INFO").cast(pl.Float32),
         n=pl.col("N").cast(pl.Float32),

@@ -1,16 +1,18 @@
 """All that tuning needs of people, from a GWAS and its LD: how scores covary with the trait and with each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from prstool.core.arrays import Array, chunks, runs
+from prstool.core.arrays import Array, chunks
 from prstool.core.candidates import Candidates
 from prstool.core.parallel import in_parallel
+from prstool.core.statistics import correlation_of_t
 from prstool.evaluate.scoring.sums import score_candidates
 from prstool.io.matching.match import Match
+from prstool.ld.blocks import by_chromosome
 from prstool.ld.panel import Panel
 from prstool.ld.study import Study
 
@@ -49,14 +51,8 @@ def score_moments(models: Sequence[Matched], study: Study) -> Moments:
 
 def trait_covariances(models: Sequence[Matched], study: Study) -> Array:
     """Each candidate's βᵀr, where β = weight · SD of the dosage."""
-    covariance = marginal_correlation(study) * study.column("SD")
+    covariance = correlation_of_t(study.column("Z"), study.column("N")) * study.column("SD")
     return np.concatenate([_weighted_sums(candidates, match, covariance) for candidates, match in models])
-
-
-def marginal_correlation(study: Study) -> Array:
-    """Each variant's correlation with the trait, from its t statistic."""
-    z = study.column("Z")
-    return np.asarray(z / np.sqrt(np.maximum(study.column("N") - 2, 1) + z**2))
 
 
 def _weighted_sums(candidates: Candidates, match: Match, values: Array) -> Array:
@@ -72,8 +68,7 @@ def _weighted_sums(candidates: Candidates, match: Match, values: Array) -> Array
 
 def _within(match: Match, part: slice) -> Match:
     """The matches to a stretch of the study's variants."""
-    found = slice(*np.searchsorted(match.reference, [part.start, part.stop]))
-    return Match(match.query[found], match.reference[found], match.swapped[found], match.dropped)
+    return match[slice(*np.searchsorted(match.reference, [part.start, part.stop]))]
 
 
 def _panel_gram(models: Sequence[Matched], study: Study, panel: Panel) -> Array:
@@ -81,7 +76,7 @@ def _panel_gram(models: Sequence[Matched], study: Study, panel: Panel) -> Array:
     rows, frequency = study.column("ROW"), study.column("A1_FREQ")
 
     def scores_of(candidates: Candidates, match: Match) -> Array:
-        in_panel = Match(match.query, rows[match.reference], match.swapped, match.dropped)
+        in_panel = replace(match, reference=rows[match.reference])
         return score_candidates(candidates, panel.genotypes, in_panel, frequency[match.reference])
 
     def covariance(part: slice) -> Array:
@@ -96,7 +91,7 @@ def _panel_gram(models: Sequence[Matched], study: Study, panel: Panel) -> Array:
 
 def _block_gram(models: Sequence[Matched], study: Study) -> Array:
     """Σ WᵀRW over a cache's blocks. Each model enters with its own non-zero weights, which are often few."""
-    rows, sd, blocks = study.column("ROW"), study.column("SD"), study.blocks()
+    rows, sd = study.column("ROW"), study.column("SD")
     edges = np.cumsum([0, *(len(candidates) for candidates, _ in models)])
 
     def standardised(candidates: Candidates, match: Match) -> tuple[Array, Array]:
@@ -104,9 +99,9 @@ def _block_gram(models: Sequence[Matched], study: Study) -> Array:
         used = weights.any(axis=1)
         return match.reference[used], weights[used]
 
-    def covariance(own_blocks: slice) -> Array:
+    def covariance(blocks: list[slice]) -> Array:
         total = np.zeros((edges[-1], edges[-1]))
-        for block in blocks[own_blocks]:
+        for block in blocks:
             parts = [standardised(candidates, _within(match, block)) for candidates, match in models]
             union = np.unique(np.concatenate([variants for variants, _ in parts]))
             correlation = study.ld.pairs(rows[union]).matrix(dtype=np.float32)
@@ -116,6 +111,6 @@ def _block_gram(models: Sequence[Matched], study: Study) -> Array:
                 total[start:stop, start:] += weights.T @ spread[places, start:]
         return total
 
-    chromosomes = runs(study.column("CHR")[[block.start for block in blocks]])
+    chromosomes = by_chromosome(study.blocks(), study.variants)
     upper = np.triu(sum(in_parallel(covariance, chromosomes, "Reading the LD cache", 16 * int(edges[-1]) ** 2)))
     return np.asarray(upper + np.triu(upper, 1).T)

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from prstool.core.arrays import Array, runs, seeded
+from prstool.core.arrays import Array, longest, seeded
 from prstool.core.parallel import in_parallel
+from prstool.core.statistics import shared_sample
+from prstool.ld.blocks import by_chromosome
 from prstool.ld.study import Study
 
 JITTER = 1e-4  # identical variants, and rounding in a cache, would leave no Cholesky factor
@@ -27,7 +29,7 @@ def draw_noise(study: Study, seed: int) -> Array:
         correlation = study.ld.pairs(rows[block]).matrix()
         correlation *= (1 - JITTER) * by_lag(np.exp(-rate * np.arange(len(correlation))))
         if np.ptp(n[block]) > 0:
-            correlation *= shared_sample(n[block])
+            correlation *= shared_sample(n[block, None], n[block])
         np.fill_diagonal(correlation, 1)
         generator = seeded(seed, int(chromosome[block.start]), int(position[block.start]))
         return np.asarray(np.linalg.cholesky(correlation) @ generator.standard_normal(len(correlation)))
@@ -37,8 +39,7 @@ def draw_noise(study: Study, seed: int) -> Array:
         rate = fading_rate((study.ld.pairs(rows[block]).matrix() for block in sampled), study.ld.size)
         return np.concatenate([draw(block, rate) for block in own])
 
-    pieces = [blocks[part] for part in runs(chromosome[[block.start for block in blocks]])]
-    largest = max(block.stop - block.start for block in blocks)
+    pieces, largest = by_chromosome(blocks, study.variants), longest(blocks)
     return np.concatenate(list(in_parallel(draw_chromosome, pieces, "Splitting the GWAS", 40 * largest**2)))
 
 
@@ -62,9 +63,3 @@ def fading_rate(correlations: Iterable[Array], people: int) -> float:
 def by_lag(values: Array) -> Array:
     """A view of the matrix whose cell (i, j) is values[|i − j|]."""
     return np.lib.stride_tricks.sliding_window_view(np.concatenate([values[:0:-1], values]), len(values))[::-1]
-
-
-def shared_sample(n: Array) -> Array:
-    """√(n_i/n_j) for n_i ≤ n_j: what is left of a correlation when the smaller sample is a part of the larger."""
-    root = np.sqrt(n)
-    return np.asarray(np.minimum.outer(root, root) / np.maximum.outer(root, root))

@@ -11,10 +11,10 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
+from prstool.core.statistics import log_p_of_z
 from prstool.evaluate.people.accuracy import FEWEST_PEOPLE
 from prstool.evaluate.summary.noise import draw_noise
 from prstool.evaluate.summary.settings import SplitSettings
-from prstool.io.gwas.statistics import log_p_of_z
 from prstool.ld.study import Study
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prstool.core.arrays import Array
-from prstool.evaluate.ridge import nonnegative_ridge
+from prstool.evaluate.ridge import ridge
 from prstool.evaluate.summary.moments import Moments
 
 PENALTIES = np.logspace(-0.5, -4, 8)
@@ -34,17 +34,13 @@ def fit_stack(moments: Moments, among: Array, groups: Array, free: bool = False)
     crowding = np.bincount(groups[among])[groups[among]]
     best, weights = Stack(np.zeros(len(groups)), -np.inf, np.inf), None
     for penalty in PENALTIES:
-        ridge = penalty * crowding
-        if free:
-            weights = np.linalg.solve(gram + np.diag(ridge), correlation)
-        else:
-            weights = nonnegative_ridge(gram, correlation, ridge, weights)
+        weights = ridge(gram, correlation, penalty * crowding, weights, free)
         if not weights.any():
             break
         # The ridge is there to steady the direction. The length is refitted, or a heavy ridge could never win.
         slope = correlation @ weights / (weights @ gram @ weights)
         used = np.flatnonzero(weights)
-        freedom = max(1.0, slope * degrees_of_freedom(gram[np.ix_(used, used)], ridge[used]))
+        freedom = max(1.0, slope * degrees_of_freedom(gram[np.ix_(used, used)], penalty * crowding[used]))
         r2 = slope * correlation @ weights - 2 * freedom / moments.n
         if moments.n * (r2 - best.r2) > WORTHWHILE:
             coefficients = np.zeros(len(groups))
@@ -55,9 +51,9 @@ def fit_stack(moments: Moments, among: Array, groups: Array, free: bool = False)
     return best
 
 
-def degrees_of_freedom(gram: Array, ridge: Array) -> float:
-    """The trace of the hat matrix, tr G(G + diag(ridge))⁻¹."""
-    return float(len(ridge) - np.diag(np.linalg.inv(gram + np.diag(ridge))) @ ridge)
+def degrees_of_freedom(gram: Array, penalties: Array) -> float:
+    """The trace of the hat matrix, tr G(G + diag(penalties))⁻¹."""
+    return float(len(penalties) - np.diag(np.linalg.inv(gram + np.diag(penalties))) @ penalties)
 
 
 def clearly_better(stack: Stack, candidate: int, moments: Moments) -> bool:

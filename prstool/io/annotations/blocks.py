@@ -3,11 +3,12 @@
 import polars as pl
 
 from prstool.core.errors import DataError
-from prstool.core.variants import chromosome_code
 from prstool.io.paths import StrPath, expand
-from prstool.io.tables.table import find_column, open_table
+from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.names import CHROMOSOME, find_like
+from prstool.io.tables.table import open_table
 
-NAMES = (("chr", "chrom", "chromosome"), ("start", "chromStart", "begin"), ("stop", "end", "chromEnd"))
+NAMES = (CHROMOSOME, "start chromstart begin", "stop end chromend")
 _REMEDY = "Give a file of LD blocks with the columns chr, start and stop"
 
 
@@ -24,10 +25,10 @@ def read_blocks(path: StrPath) -> pl.DataFrame:
 
 
 def _read(path: StrPath) -> pl.DataFrame:
-    with open_table(path, lambda cells: bool(find_column(cells, *NAMES[1]))) as table:
+    with open_table(path, lambda cells: bool(find_like(cells, NAMES[1]))) as table:
         if len(table.names) < len(NAMES):
             raise DataError(path, "it has fewer than three columns", _REMEDY)
-        names = [table.find(*known) or table.names[place] for place, known in enumerate(NAMES)]
+        names = [table.find_like(known) or table.names[place] for place, known in enumerate(NAMES)]
         text = table.read(list(dict.fromkeys(names)))
         start, stop = (table.numbers(text[name], whole=True).cast(pl.Int32, strict=False) for name in names[1:])
-    return text.select(CHR=chromosome_code(pl.col(names[0])), START=start.cast(pl.Int64), STOP=stop.cast(pl.Int64))
+    return text.select(chromosome_codes(text[names[0]]), START=start.cast(pl.Int64), STOP=stop.cast(pl.Int64))

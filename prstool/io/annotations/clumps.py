@@ -5,6 +5,7 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
+from prstool.core.statistics import LN_10
 from prstool.io.paths import StrPath, expand
 from prstool.io.tables.table import open_table
 
@@ -34,7 +35,7 @@ def clumps_table(variants: pl.DataFrame, lead_of: Array, population: str | None 
 
 def _p_as_text(log_p: pl.Expr) -> pl.Expr:
     """Mantissa and exponent apart, as P may be too small for a float."""
-    log10 = log_p / np.log(10)
+    log10 = log_p / LN_10
     exponent = (log10 + 1e-9).floor()
     return pl.format("{}e{}", (10 ** (log10 - exponent)).round(5), exponent.cast(pl.Int64))
 

@@ -1,6 +1,5 @@
 """Genetic maps, from a file or from a panel's own cM, and the distances that they give."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +7,16 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
-from prstool.core.variants import chromosome_code
 from prstool.io.paths import CHROMOSOME_NAMES, StrPath, expand
+from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.names import CHROMOSOME, POSITION, find_like
 from prstool.io.tables.table import Table, open_table
 
-# In lower case, with letters only: HapMap, IMPUTE, Eagle, BOLT-LMM and SHAPEIT.
+# HapMap, IMPUTE, Eagle, BOLT-LMM and SHAPEIT.
 _NAMES = {
-    "CHR": ("chr", "chrom", "chromosome"),
-    "POS": ("pos", "position", "positionbp", "bp", "pposition"),
-    "CM": ("cm", "mapcm", "geneticmapcm", "gposition"),
+    "CHR": CHROMOSOME,
+    "POS": rf"{POSITION} position_?\(?bp\)?_? pposition",
+    "CM": r"cm (genetic_?)?map_?\(?cm\)?_? gposition",
 }
 _PLINK_COLUMNS = {"CHR": "0", "POS": "3", "CM": "2"}
 # Human chromosomes have about 1 cM per Mb. Far below that over a long span, the unit is the morgan, which PLINK allows.
@@ -53,7 +53,7 @@ def centimorgans(points: pl.DataFrame, chromosome: int, positions: Array) -> Arr
 
 
 def _read_points(file: Path, chromosome: str | None) -> pl.DataFrame:
-    with open_table(file, lambda cells: any(_plain(cell) in _NAMES["POS"] for cell in cells)) as table:
+    with open_table(file, lambda cells: bool(find_like(cells, _NAMES["POS"]))) as table:
         columns = _columns(table)
         if not {"POS", "CM"} <= columns.keys():
             raise DataError(
@@ -63,7 +63,9 @@ def _read_points(file: Path, chromosome: str | None) -> pl.DataFrame:
             raise DataError(file, "it has no chromosome column", "Put {chr} in the path, in place of the chromosome")
         text = table.read(list(columns.values()), numbers=[columns["CM"]])
     points = text.select(
-        CHR=chromosome_code(pl.col(columns["CHR"]) if "CHR" in columns else pl.lit(chromosome)),
+        chromosome_codes(
+            text[columns["CHR"]] if "CHR" in columns else pl.Series([chromosome] * text.height, dtype=pl.String)
+        ),
         POS=table.numbers(text[columns["POS"]], whole=True),
         CM=columns["CM"],
     ).filter(pl.col("CHR").is_not_null(), pl.col("POS") > 0, pl.all_horizontal(pl.col("POS", "CM").is_finite()))
@@ -75,8 +77,4 @@ def _read_points(file: Path, chromosome: str | None) -> pl.DataFrame:
 def _columns(table: Table) -> dict[str, str]:
     if not table.has_header:
         return _PLINK_COLUMNS if len(table.names) in (4, 6) else {}
-    return {role: name for role, known in _NAMES.items() for name in table.names if _plain(name) in known}
-
-
-def _plain(name: str) -> str:
-    return re.sub("[^a-z]", "", name.lower())
+    return {role: name for role, known in _NAMES.items() if (name := table.find_like(known))}

@@ -4,7 +4,9 @@ import polars as pl
 
 from prstool.core.errors import DataError
 from prstool.io.paths import StrPath
-from prstool.io.tables.table import MISSING, find_column, open_table
+from prstool.io.tables.cells import is_missing
+from prstool.io.tables.names import find_column
+from prstool.io.tables.table import open_table
 
 
 def read_groups(path: StrPath) -> pl.DataFrame:
@@ -16,7 +18,7 @@ def read_groups(path: StrPath) -> pl.DataFrame:
         table = opened.read(list(names.values()), list(names.values())[2:]).select(**names)
     if "MULTIPLIER" not in table:
         table = table.with_columns(MULTIPLIER=pl.lit(None, pl.Float64))
-    table = table.drop_nulls("ID").filter(~pl.col("GROUP").is_in(MISSING)).unique(maintain_order=True)
+    table = table.drop_nulls("ID").filter(~is_missing(pl.col("GROUP"))).unique(maintain_order=True)
     if (wrong := table.filter((pl.col("MULTIPLIER") < 0) | pl.col("MULTIPLIER").is_infinite())).height:
         cause = f"{wrong['ID'][0]} has the MULTIPLIER {wrong['MULTIPLIER'][0]:g}"
         raise DataError(path, cause, "Give a finite number that is at least 0")

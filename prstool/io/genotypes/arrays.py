@@ -7,10 +7,11 @@ import polars as pl
 
 from prstool.core.arrays import Array, chunks
 from prstool.core.errors import DataError, UsageError
-from prstool.core.variants import VARIANT_COLUMNS, chromosome_code
+from prstool.core.variants import VARIANT_COLUMNS
 from prstool.io.genotypes.coding import pack_dosages
 from prstool.io.genotypes.cohort import CHUNK_BYTES, Genotypes, Reader
 from prstool.io.genotypes.samples import named_people, people_table
+from prstool.io.tables.cells import chromosome_codes
 
 PLINK_VARIANTS = {"chrom": "CHR", "pos": "POS", "snp": "ID", "cm": "CM"}
 PLINK_PEOPLE = {"fid": "FID", "iid": "IID", "gender": "SEX"}
@@ -49,7 +50,7 @@ def genotypes_from_array(
         wanted = f"{variants.height:,} variants down and {people.height:,} people across"
         raise UsageError(f"The shape of {name} is {tuple(dosages.shape)}; it must have {wanted}.")
     variants = variants.select(
-        chromosome_code(pl.col("CHR").cast(pl.String)),
+        chromosome_codes(variants["CHR"]),
         pl.col("POS").cast(pl.Int32),
         pl.col("ID", "A1", "A2").cast(pl.String),
         CM=pl.col("CM").cast(pl.Float64) if "CM" in variants else pl.lit(0.0),

@@ -7,10 +7,10 @@ import polars as pl
 
 from prstool.core.arrays import Array, runs
 from prstool.core.errors import DataError
-from prstool.core.variants import chromosome_code
 from prstool.io.genotypes.cohort import Reader
 from prstool.io.genotypes.samples import read_fam
-from prstool.io.tables.table import by_runs, no_header, open_table
+from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.table import no_header, open_table
 
 MAGIC = b"\x6c\x1b\x01"
 MAPPED_BYTES = 2**25  # mapped pages count as the process's memory, so only a window is mapped at a time
@@ -55,7 +55,7 @@ def read_bim(path: Path) -> pl.DataFrame:
             raise DataError(path, f"it has {len(table.names)} columns, not six", "Rewrite it with plink --make-bed")
         rows = table.read(numbers=["2", "3"])
     return rows.select(
-        CHR=by_runs(rows["0"], chromosome_code),
+        CHR=chromosome_codes(rows["0"]),
         POS=pl.col("3").cast(pl.Int32, strict=False),
         ID="1",
         A1="4",

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from prstool.core.chromosomes import CHROMOSOME_CODES
 from prstool.core.errors import DataError
-from prstool.core.variants import CHROMOSOME_CODES
 from prstool.io.genotypes.cohort import Genotypes, Reader
 from prstool.io.paths import CHROMOSOME_NAMES, StrPath, existing, missing
 from prstool.io.people.ids import read_keep
 from prstool.io.reuse import reused
+from prstool.io.settings import GenotypeFiles
 
 
 class Format(NamedTuple):
@@ -54,6 +55,11 @@ def open_genotypes(
 
     genotypes = reused((str(path), *files), files_behind(pattern), read, lambda read: read.variants.estimated_size())
     return genotypes if keep is None else genotypes.keep(read_keep(keep, genotypes.people))
+
+
+def open_cohort(files: GenotypeFiles, chromosomes: Sequence[int] = ()) -> Genotypes:
+    """The genotypes that a command's options, or a population of a config, name."""
+    return open_genotypes(*files.chosen(), keep=files.keep, chromosomes=chromosomes)
 
 
 def genotype_files(path: StrPath) -> list[Path]:

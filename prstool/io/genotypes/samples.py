@@ -8,7 +8,8 @@ import polars as pl
 from prstool.core.errors import DataError
 from prstool.io.tables.table import no_header, open_table
 
-SEX_CODES = {"1": 1, "M": 1, "MALE": 1, "2": 2, "F": 2, "FEMALE": 2}
+MALE, FEMALE = 1, 2
+SEX_CODES = dict.fromkeys(["1", "M", "MALE"], MALE) | dict.fromkeys(["2", "F", "FEMALE"], FEMALE)
 NO_FAMILY = "0"
 
 

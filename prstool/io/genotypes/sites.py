@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
-from prstool.core.variants import chromosome_code
-from prstool.io.tables.table import by_runs
+from prstool.io.tables.cells import chromosome_codes
 
 BATCH = 100_000
 Site = tuple[str, int, str, str, str]
@@ -28,7 +27,7 @@ class Sites:
 def split_sites(table: pl.DataFrame) -> Sites:
     """A variant for each ALT in the comma-separated lists of a table with SITE_SCHEMA, and perhaps CM."""
     table = table.select(
-        CHR=by_runs(table["CHROM"], chromosome_code),
+        CHR=chromosome_codes(table["CHROM"]),
         POS=pl.col("POS").cast(pl.Int32, strict=False),
         ID=pl.col("ID").fill_null("."),
         A1=pl.col("ALT").fill_null("."),

@@ -17,9 +17,9 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
+from prstool.core.chromosomes import X
 from prstool.core.errors import DataError
 from prstool.core.progress import log
-from prstool.core.variants import X
 from prstool.io.extras import import_extra
 from prstool.io.genotypes.coding import pack_dosages
 from prstool.io.genotypes.cohort import Reader

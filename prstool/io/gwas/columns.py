@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from prstool.core.errors import DataError, UsageError
+from prstool.core.words import listing
 from prstool.io.gwas import layouts as known
 from prstool.io.gwas.layouts import ROLES, Layout
 from prstool.io.settings import GwasSettings
-from prstool.io.tables.table import find_column, plain_name
+from prstool.io.tables.names import find_column, find_like, plain_name
 
 EFFECTS = ("beta", "or", "z", "corr", "sign")
 P_VALUES = ("log10_p", "p", "ln_p")
@@ -46,29 +47,17 @@ def is_header(cells: Sequence[str], chosen: Mapping[str, str]) -> bool:
 
 
 def map_columns(header: Sequence[str], source: str, settings: GwasSettings) -> Columns:
-    plain = {plain_name(name): name for name in reversed(header)}
-    layout = next(each for each in known.LAYOUTS if all(_find(plain, mark, ".+") for mark in each.marks.split()))
+    layout = next(each for each in known.LAYOUTS if all(_find(header, mark, ".+") for mark in each.marks.split()))
     analysis = ""
     if "{analysis}" in layout.marks:
         offered = [name[len("beta_") :] for name in header if name.lower().startswith("beta_")]
         analysis = re.escape(plain_name(choose_analysis(offered, source, settings)))
-    found = {role: _find(plain, names, analysis) for role, names in {**ROLES, **layout.columns}.items()}
+    found = {role: _find(header, patterns, analysis) for role, patterns in {**ROLES, **layout.columns}.items()}
     chosen = overrides(settings)
     roles = _overridden({role: name for role, name in found.items() if name}, chosen, header, source)
-    pair = next((names for pair in known.ALLELE_PAIRS if all(names := [_find(plain, name) for name in pair])), None)
-    if "a1" not in chosen and ("a1" not in roles or _may_be_munged(header)):
-        if pair:
-            cause = f"its header does not say whether {pair[0]} or {pair[1]} is the effect allele, as programs differ"
-            raise DataError(source, cause, f"Give --column a1={pair[0]} or --column a1={pair[1]}")
-        raise DataError(source, f"it has no column of effect alleles {_among(header)}", "Name it: --column a1=NAME")
-    if "a1" not in roles:
-        raise UsageError("--column a1= must name a column.")
-    if pair and not {"a2", "ref", "alt"} & {*roles, *chosen}:
-        own = next((names for each in known.ALLELE_PAIRS if roles["a1"] in (names := _both(plain, each))), [])
-        others = [name for name in own if name != roles["a1"]]
-        roles |= {"a2": others[0]} if others else {"ref": pair[0], "alt": pair[1]}
+    roles |= _other_allele(roles, chosen, header, source)
     _check_complete(roles, header, source)
-    logistic = bool(_find(plain, layout.logistic))
+    logistic = bool(find_like(header, layout.logistic))
     return Columns(layout, {role: roles[role] for role in ROLES if role in roles}, logistic)
 
 
@@ -78,21 +67,34 @@ def choose_analysis(offered: Sequence[str], source: str, settings: GwasSettings)
         return offered[0]
     if settings.analysis and (found := find_column(offered, settings.analysis)):
         return found
-    cause = f"it has results for {', '.join(offered[:30]) or 'nothing'}"
+    cause = f"it has results for {listing(offered) or 'nothing'}"
     raise DataError(source, cause, "Choose one with --analysis NAME")
 
 
-def _find(plain: Mapping[str, str], names: str, analysis: str = "") -> str:
-    for pattern in names.replace("{analysis}", analysis).split():
-        for name, spelled in plain.items():
-            if re.fullmatch(pattern, name):
-                return spelled
-    return ""
+def _find(header: Sequence[str], patterns: str, analysis: str) -> str | None:
+    return find_like(header, patterns.replace("{analysis}", analysis))
 
 
-def _both(plain: Mapping[str, str], pair: tuple[str, str]) -> list[str]:
-    names = [_find(plain, name) for name in pair]
-    return names if all(names) else []
+def _other_allele(
+    roles: Mapping[str, str], chosen: Mapping[str, str], header: Sequence[str], source: str
+) -> dict[str, str]:
+    """The roles that give the other allele, where `roles` lack them. The effect allele must be beyond doubt."""
+    found = ((find_like(header, one), find_like(header, other)) for one, other in known.ALLELE_PAIRS)
+    pairs = [(one, other) for one, other in found if one and other]
+    if "a1" not in chosen and ("a1" not in roles or _may_be_munged(header)):
+        if not pairs:
+            raise DataError(source, f"it has no column of effect alleles {_among(header)}", "Name it: --column a1=NAME")
+        one, other = pairs[0]
+        cause = f"its header does not say whether {one} or {other} is the effect allele, as programs differ"
+        raise DataError(source, cause, f"Give --column a1={one} or --column a1={other}")
+    if "a1" not in roles:
+        raise UsageError("--column a1= must name a column.")
+    if not pairs or {"a2", "ref", "alt"} & {*roles, *chosen}:
+        return {}
+    for pair in pairs:
+        if roles["a1"] in pair:
+            return {"a2": pair[1 - pair.index(roles["a1"])]}
+    return {"ref": pairs[0][0], "alt": pairs[0][1]}
 
 
 def _may_be_munged(header: Sequence[str]) -> bool:
@@ -131,4 +133,4 @@ def _check_complete(roles: Mapping[str, str], header: Sequence[str], source: str
 
 
 def _among(header: Sequence[str]) -> str:
-    return f"among {', '.join(name[:30] for name in header[:40])}"
+    return f"among {listing(header, 40)}"

@@ -1,19 +1,21 @@
 """The layouts of summary statistics, as data.
 
-Names are regular expressions over `plain_name`s: lower case, no leading #, and _ for any punctuation. Where several
-are given, separated by spaces, the first that the header has is taken. {analysis} stands for --analysis.
+Columns are given as the patterns of `tables.names`, in which {analysis} stands for --analysis.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from prstool.core.chromosomes import MT
+from prstool.io.tables import names
+
 # Each role that a column can play, and the names that mean it in any layout.
 ROLES = {
-    "chr": "chr chrom chromosome chr_name chr_id",
-    "pos": "pos bp position base_pair_location chr_position bpos bp_?pos pos(ition)?_?(b|hg|grch)\\d+",
-    "id": "rsid rs_id snp id snp_?id marker_?name marker_?id marker rsids rs_number variant_id variant",
-    "a1": "effect_?allele ea tested_allele coded_allele a1",
-    "a2": "other_?allele non_?effect_?allele nea oa non_?coded_allele a0",
+    "chr": names.CHROMOSOME,
+    "pos": names.POSITION,
+    "id": names.VARIANT_ID,
+    "a1": names.EFFECT_ALLELE,
+    "a2": names.OTHER_ALLELE,
     "ref": "",  # with alt, two alleles of which the other allele is the one that is not a1
     "alt": "",
     "beta": "beta b effect effect_size log_?or log\\(or\\) log_odds",
@@ -32,7 +34,7 @@ ROLES = {
     "half_n_eff": "neff_half neffdiv2",
     "cases": "n_?cases? nca ncas num_cases case_ct",
     "controls": "n_?controls? n_?ctrls? nco ncon num_controls ctrl_ct",
-    "freq": "effect_allele_freq(uency)? eaf(_a1)? a1_?freq freq_?a?1 af1 freq frq af maf",
+    "freq": f"{names.EFFECT_ALLELE_FREQUENCY} freq_?a?1 af1 freq frq af maf",
     "other_freq": "",
     "minor_allele": "",  # the allele that freq belongs to
     "info": "info imp_?info imputation_?info info_score mach_r2",
@@ -63,7 +65,7 @@ class Layout:
     marks: str
     columns: Mapping[str, str] = field(default_factory=dict)
     logistic: str = ""
-    mitochondrion: int = 26
+    mitochondrion: int = MT
 
 
 _ALT_IS_EFFECT = {"a1": "alt", "a2": "ref"}

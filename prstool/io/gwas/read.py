@@ -10,10 +10,11 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
+from prstool.core.statistics import FEWEST_TO_JUDGE
 from prstool.core.variants import VARIANT_COLUMNS, drop_where
 from prstool.io.gwas.columns import Columns
 from prstool.io.gwas.rows import Rows, frame_rows, read_rows
-from prstool.io.gwas.statistics import FEWEST_TO_JUDGE, derive, first_finite, values
+from prstool.io.gwas.statistics import derive, first_finite, values
 from prstool.io.paths import StrPath, expand, fingerprint
 from prstool.io.settings import GwasSettings
 

@@ -7,12 +7,17 @@ from pathlib import Path
 
 import polars as pl
 
+from prstool.core.chromosomes import MT
 from prstool.core.errors import DataError
-from prstool.core.variants import VARIANT_SCHEMA, chromosome_code
+from prstool.core.statistics import LN_10
+from prstool.core.variants import VARIANT_SCHEMA
 from prstool.io.gwas.columns import P_VALUES, SIZES, Columns, choose_analysis, is_header, map_columns, overrides
 from prstool.io.gwas.layouts import ADDITIVE_TEST, FAILURE, GWAS_VCF, VCF_FIELDS
+from prstool.io.matching.alleles import other_allele
 from prstool.io.settings import GwasSettings
-from prstool.io.tables.table import Table, by_runs, find_column, number, open_table
+from prstool.io.tables.cells import by_runs, chromosome_codes, number
+from prstool.io.tables.names import find_column
+from prstool.io.tables.table import Table, open_table
 
 SMALLEST_P = 1e-300
 _TEXT = ("chr", "id", "a1", "a2", "ref", "alt", "minor_allele", "test", "failure")
@@ -113,16 +118,16 @@ def _variants(text: Mapping[str, pl.Series], position: pl.Series | None, columns
         chromosome = text["chr"]
     else:
         chromosome, position = table["id"].str.extract_groups(_PLACE_IN_ID).struct.unnest()
-    code = by_runs(chromosome, lambda name: chromosome_code(name.str.strip_suffix(".0")))
+    code = chromosome_codes(chromosome)
     a1, a2, name = pl.col("a1"), pl.col("a2"), pl.col("id")
     if columns.roles["a1"] == columns.roles.get("id"):
         a1, a2 = (name.str.split(":").list.get(part, null_on_oob=True) for part in (3, 2))
     elif "a2" not in text and "ref" in text and "alt" in text:
-        a2 = pl.when(a1.str.to_uppercase() == pl.col("ref").str.to_uppercase()).then("alt").otherwise("ref")
+        a2 = other_allele("a1", "ref", "alt")
     if columns.roles.get("id", "").lower() == "rsids":
         name = name.str.extract("^([^,]*)")
     return table.select(
-        CHR=code.replace(columns.layout.mitochondrion, 26).zip_with(chromosome == "25", code),
+        CHR=code.replace(columns.layout.mitochondrion, MT).zip_with(chromosome == "25", code),
         POS=position.cast(VARIANT_SCHEMA["POS"], strict=False),
         ID=name,
         A1=a1,
@@ -141,7 +146,7 @@ def _p_values(text: pl.Series, numbers: Numbers) -> dict[str, pl.Series]:
     tiny = pl.repeat(None, len(p), dtype=pl.Float64, eager=True)
     if len(rows := (p.abs() < SMALLEST_P).arg_true()):
         parts = text.gather(rows).str.replace(",", ".").str.extract_groups(r"^([\d.]+)[eE](-\d+)$").struct.unnest()
-        logs = parts.select(number(pl.col("1")).log() + number(pl.col("2")) * pl.lit(10.0).log()).to_series()
+        logs = parts.select(number(pl.col("1")).log() + number(pl.col("2")) * LN_10).to_series()
         tiny.scatter(rows, logs)
     return {"p": p.fill_nan(None), "tiny_log_p": tiny}
 

@@ -9,14 +9,12 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
+from prstool.core.statistics import FEWEST_TO_JUDGE, LN_10, Z_95, log_p_of_z, t_of_correlation, z_of_log_p
 from prstool.io.gwas.rows import SMALLEST_P
 
-LN_10 = math.log(10)
-Z_OF_95_PERCENT = 1.959963984540054
 LOG_P_OF_ZERO = -323 * LN_10  # the smallest float
 WEAKEST_Z_FOR_SE = 0.05  # below this, the rounding of P swamps effect / z
 SAMPLED_ROWS = 4000
-FEWEST_TO_JUDGE = 20
 
 
 def derive(table: pl.DataFrame, n: Array, source: str, names: Mapping[str, str]) -> dict[str, Array]:
@@ -26,7 +24,7 @@ def derive(table: pl.DataFrame, n: Array, source: str, names: Mapping[str, str])
         se = _standard_errors(table)
         z = first_finite(np.where((beta != 0) & (se > 0), beta / se, np.nan), values(table, "z"))
         if "corr" in table:
-            z = first_finite(z, _t_of_correlation(values(table, "corr"), n, source))
+            z = first_finite(z, _t_of_column(values(table, "corr"), n, source))
         log_p = _log_p(table, z, source, names)
         if len(rows := np.flatnonzero(np.isnan(z))):
             z[rows] = _z_from_p(table[rows], beta[rows], log_p[rows], n[rows], source)
@@ -54,18 +52,6 @@ def first_finite(*choices: Array) -> Array:
     return chosen
 
 
-def log_p_of_z(z: Array) -> Array:
-    from scipy.special import log_ndtr
-
-    return np.asarray(log_ndtr(-np.abs(z)) + math.log(2))
-
-
-def z_of_log_p(log_p: Array) -> Array:
-    from scipy.special import ndtri_exp
-
-    return np.asarray(np.abs(ndtri_exp(log_p - math.log(2))))
-
-
 def t_of_log_p(log_p: Array, n: Array) -> Array:
     """Student's |t| with n − 2 degrees of freedom, by way of the squared correlation."""
     from scipy.special import betainccinv
@@ -73,15 +59,15 @@ def t_of_log_p(log_p: Array, n: Array) -> Array:
     squared = betainccinv(0.5, (n - 2) / 2, np.exp(log_p))
     tiny = log_p < math.log(SMALLEST_P)
     squared[tiny] = -np.expm1(-(z_of_log_p(log_p[tiny]) ** 2) / (n[tiny] - 2.5))
-    return np.asarray(np.sqrt((n - 2) * squared / (1 - squared)))
+    return t_of_correlation(np.sqrt(squared), n)
 
 
-def _t_of_correlation(correlation: Array, n: Array, source: str) -> Array:
+def _t_of_column(correlation: Array, n: Array, source: str) -> Array:
     if (np.abs(correlation) > 1).any():
         raise DataError(source, "it has correlations beyond 1", "Check the column, or name another with --column")
     if np.isnan(n).all():
         raise DataError(source, "it gives correlations but no sample size", "Give it with --n")
-    return np.asarray(correlation * np.sqrt((n - 2) / (1 - correlation**2)))
+    return t_of_correlation(correlation, n)
 
 
 def _effects(table: pl.DataFrame, source: str, names: Mapping[str, str]) -> Array:
@@ -107,7 +93,7 @@ def _standard_errors(table: pl.DataFrame) -> Array:
         return first_finite(se)
     low, high, odds = (values(table, role) for role in ("ci_low", "ci_high", "or"))
     width = np.where((low > 0) & (low <= odds) & (odds <= high), np.log(high / low), high - low)
-    return first_finite(np.where(se > 0, se, np.nan), width / (2 * Z_OF_95_PERCENT))
+    return first_finite(np.where(se > 0, se, np.nan), width / (2 * Z_95))
 
 
 def _log_p(table: pl.DataFrame, z: Array, source: str, names: Mapping[str, str]) -> Array:
@@ -142,7 +128,7 @@ def _log_p_ratios(log_p: Array, z: Array) -> Array:
     step = len(z) // SAMPLED_ROWS + 1
     log_p, z = log_p[::step], np.abs(z[::step])
     usable = np.isfinite(log_p) & (z < 30) & ((z > 1) | (log_p < -1.15))
-    return np.asarray(log_p[usable] / np.minimum(np.log([math.erfc(each / 2**0.5) for each in z[usable]]), -1e-9))
+    return np.asarray(log_p[usable] / np.minimum(log_p_of_z(z[usable]), -1e-9))
 
 
 def _report_disagreement(ratios: Array, source: str, name: str) -> None:

@@ -55,6 +55,12 @@ class Alleles:
         return equal
 
 
+def other_allele(effect: str, reference: str, alternative: str) -> pl.Expr:
+    """Of two columns, the allele that is not the effect allele."""
+    is_reference = pl.col(effect).str.to_uppercase() == pl.col(reference).str.to_uppercase()
+    return pl.when(is_reference).then(alternative).otherwise(reference)
+
+
 def encode(variants: pl.DataFrame) -> Alleles:
     text = variants.select(pl.col("A1", "A2").cast(pl.String))
     one, two = (_base_codes(column) for column in text)

@@ -12,9 +12,8 @@ from prstool.io.matching.keys import usable_id
 from prstool.io.matching.match import match_variants
 from prstool.io.paths import expand
 from prstool.io.settings import MatchSettings
-from prstool.io.tables.table import find_column, open_table
-
-ID_NAMES = ("ID", "SNP", "rsid", "variant_id", "MarkerName")
+from prstool.io.tables.names import VARIANT_ID, find_like
+from prstool.io.tables.table import open_table
 
 
 def listed_in(path: str, variants: pl.DataFrame, name: str, settings: MatchSettings | None = None) -> Array:
@@ -32,6 +31,6 @@ def listed_in(path: str, variants: pl.DataFrame, name: str, settings: MatchSetti
 
 def _read_ids(path: Path) -> pl.Series:
     """The column with a name for ids, the second of a .bim, or else the first."""
-    with open_table(path, lambda cells: bool(find_column(cells, *ID_NAMES)), ragged=True) as table:
+    with open_table(path, lambda cells: bool(find_like(cells, VARIANT_ID)), ragged=True) as table:
         is_bim = ".bim" in path.suffixes and len(table.names) > 1
-        return table.read([table.find(*ID_NAMES) or table.names[is_bim]]).to_series()
+        return table.read([table.find_like(VARIANT_ID) or table.names[is_bim]]).to_series()

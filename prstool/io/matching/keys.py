@@ -5,12 +5,13 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
+from prstool.core.statistics import FEWEST_TO_JUDGE
+from prstool.core.variants import site_key
 from prstool.io.settings import MatchSettings
 
 MOST_AT_A_SITE = 100  # a position or id that more variants share is a placeholder
 SAMPLED_IDS = 20_000
 MOST_MOVED = 0.2  # ids found at another position, for each variant found at its own
-FEWEST_TO_JUDGE = 20
 _PLACED = pl.col("CHR").is_not_null() & (pl.col("POS").fill_null(0) > 0)
 _BUILD_REMEDY = "Convert it with --liftover CHAIN, or use --match-by id"
 
@@ -30,7 +31,7 @@ def pair_rows(query: pl.DataFrame, reference: pl.DataFrame, by: str) -> tuple[Ar
     if by == "id":
         found = [_join(ours, theirs, named)]
     else:
-        found = [_join(ours, theirs, pl.when("PLACED").then(pl.col("CHR").cast(pl.Int64) * 2**32 + pl.col("POS")))]
+        found = [_join(ours, theirs, pl.when("PLACED").then(site_key()))]
         if not ours["PLACED"].all():
             found.append(_join(ours.filter(~pl.col("PLACED")), theirs, named))
         if not theirs["PLACED"].all():

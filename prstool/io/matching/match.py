@@ -3,14 +3,15 @@
 Rows are paired by position or id. Each rule then removes pairs, and leaves its reason on their query rows.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.progress import log
-from prstool.core.variants import VARIANT_SCHEMA, dropped_record
+from prstool.core.variants import REPEATED, VARIANT_SCHEMA, dropped_on, dropped_record, is_on
 from prstool.io.matching.alleles import Alleles, encode
 from prstool.io.matching.keys import check_overlap, has_position, pair_rows, usable_id
 from prstool.io.matching.liftover import lift
@@ -32,6 +33,18 @@ class Match:
     @property
     def sign(self) -> Array:
         return np.where(self.swapped, -1.0, 1.0)
+
+    def __getitem__(self, pairs: Array | slice) -> "Match":
+        return Match(self.query[pairs], self.reference[pairs], self.swapped[pairs], self.dropped)
+
+    def oriented(self, frequency: Array) -> Array:
+        """For each pair, the frequency of one side's A1 from that of the other's."""
+        return np.where(self.swapped, 1 - frequency, frequency)
+
+    def shard(self, reference: pl.DataFrame, chromosomes: Sequence[int]) -> "Match":
+        """The pairs, and the record of the rest, on these chromosomes of the reference."""
+        kept = self[is_on(reference, chromosomes)[self.reference]]
+        return replace(kept, dropped=dropped_on(self.dropped, chromosomes))
 
 
 @dataclass(eq=False)
@@ -173,4 +186,4 @@ def _settle_repeats(pairs: _Pairs, swapped: Array, indel: Array, values: pl.Data
     )
     pairs.remove(contested[either_way.to_numpy()], "indel that may be an insertion or a deletion")
     pairs.remove(contested[conflict.to_numpy()], "duplicated with conflicting values")
-    pairs.remove(contested[repeat.to_numpy()], "repeat of an identical row")
+    pairs.remove(contested[repeat.to_numpy()], REPEATED)

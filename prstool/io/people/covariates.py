@@ -9,13 +9,13 @@ from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.io.people.ids import PeopleTable
-from prstool.io.tables.table import MISSING
+from prstool.io.tables.cells import MISSING, NUMBER
 
 MISSING_CODE = -9
 MOST_LEVELS = 200
 MOST_IN_A_RANGE = 1000
 COLLINEAR = 1e-7  # the share of a column's length that the columns before it leave unexplained
-_NO_VALUE = [*map(str.upper, MISSING), "N/A", "#N/A", "NULL", str(MISSING_CODE)]
+_NO_VALUE = [*MISSING, str(MISSING_CODE)]
 
 
 def covariate_names(listed: str, tables: list[PeopleTable]) -> list[str]:
@@ -45,7 +45,7 @@ def read_covariate(table: PeopleTable, name: str) -> pl.Series:
     """Floats, or text for a column of categories. A column that is mostly numbers must be all numbers."""
     text = table.column(name)
     given = without_missing_words(text).drop_nulls()
-    numeric = given.str.contains(r"^[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?$").sum()
+    numeric = given.str.contains(NUMBER).sum()
     if 2 * numeric < len(given):
         return categories(text)
     return without_missing_code(table.numbers(text), table.source)

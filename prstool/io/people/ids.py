@@ -9,8 +9,10 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
+from prstool.core.words import listing
 from prstool.io.paths import StrPath
-from prstool.io.tables.table import Table, find_column, open_table
+from prstool.io.tables.names import find_column
+from prstool.io.tables.table import Table, open_table
 
 PERSON_NAMES = ["IID", "ID_2", "ID", "eid", "sample_id", "sampleid", "sample", "individual_id", "participant_id"]
 PERSON_NAMES += ["person_id", "subject_id", "subject", "ID_1"]
@@ -32,8 +34,8 @@ class PeopleTable:
     def column(self, name: str) -> pl.Series:
         if found := self.find(name):
             return self.cells[found]
-        choices = ", ".join(self.cells.columns[:30]) + ", ..." * (self.cells.width > 30)
-        lacks = f"it has no column {name}" + ", and no header with IID" * (not self._table.has_header)
+        choices = listing(self.cells.columns)
+        lacks = f"it has no column {name}" if self._table.has_header else f"it has no header with IID and {name}"
         raise DataError(self.source, lacks, f"Choose from {choices}" if choices else "Give a file with values")
 
     def numbers(self, text: pl.Series) -> pl.Series:

@@ -9,7 +9,8 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError, UsageError
 from prstool.core.progress import log
-from prstool.core.variants import drop_where
+from prstool.core.variants import REPEATED, drop_where
+from prstool.core.words import listing
 from prstool.io.paths import StrPath
 from prstool.io.people.covariates import (
     categories,
@@ -79,7 +80,7 @@ def read_phenotypes(
     listed = main.ids.with_row_index("LINE").with_columns(ID="IID", ROW=rows, TRAIT=values, GROUP=groups)
     rules = {
         "not in the genotypes": pl.col("ROW") == -1,
-        "repeat of an identical row": pl.col("ROW") < 0,
+        REPEATED: pl.col("ROW") < 0,
         f"no value of {trait}": pl.col("TRAIT").is_null(),
     } | {f"no value of {column.name}": pl.lit(column.is_null()) for column in covariates}
     kept, dropped = drop_where(listed, rules, main.source, "person")
@@ -104,7 +105,7 @@ def read_phenotypes(
 
 def _only_column(table: PeopleTable) -> str:
     if table.cells.width != 1:
-        raise UsageError(f"Name the trait's column with --trait; {table.source} has {', '.join(table.cells.columns)}.")
+        raise UsageError(f"Name the trait's column with --trait; {table.source} has {listing(table.cells.columns)}.")
     return table.cells.columns[0]
 
 

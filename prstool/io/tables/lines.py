@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import TextIO
 
 import numpy as np
 
@@ -17,27 +17,16 @@ BLANKS = " "  # as a separator, any run of spaces and tabs
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 
 
-def line_blocks(stream: BinaryIO, path: StrPath) -> Iterator[bytes]:
-    """A few megabytes of whole lines at a time, with Unix line ends."""
-    rest = b""
+def line_blocks(stream: TextIO, path: StrPath) -> Iterator[bytes]:
+    """A few megabytes of whole lines at a time, in UTF-8."""
     while block := stream.read(LONGEST_LINE):
-        if b"\0" in block:
+        if "\0" in block:
             raise DataError(path, "it is not UTF-8 text", "Save it as tab-separated text or CSV, in UTF-8")
-        start = block.find(b"\n") + 1 or block.find(b"\r") + 1 or len(block)
-        if len(rest) + start > LONGEST_LINE:
+        rest = stream.readline(LONGEST_LINE)
+        if len(block) - block.rfind("\n") + len(rest) > LONGEST_LINE:
             raise DataError(path, f"a line is over the limit of {LONGEST_LINE >> 20} MB", "Check that it is a table")
-        end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
-        if len(block) < LONGEST_LINE or not end:
-            rest += block
-        else:
-            yield _unix_ends(rest + memoryview(block)[:end])
-            rest = block[end:]
-    if rest:
-        yield _unix_ends(rest if rest.endswith((b"\n", b"\r")) else rest + b"\n")
-
-
-def _unix_ends(text: bytes) -> bytes:
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+        block += rest
+        yield (block if block.endswith("\n") else block + "\n").encode()
 
 
 def split_cells(line: str, separator: str) -> list[str]:
@@ -93,7 +82,7 @@ class Grid:
         return rows if skeleton == row * rows and not text.startswith(row) and b"\n" + row not in text else 0
 
     def _mend(self, text: bytes, number: int) -> bytes:
-        line = text.decode(errors="replace").replace("\n", " ")
+        line = text.decode().replace("\n", " ")
         cells = split_cells(line, self.separator)
         if not any(cells) or line.startswith("#"):
             return b""

@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
+from prstool.core.chromosomes import MT, chromosome_name
 from prstool.core.errors import DataError
 from prstool.core.progress import log
-from prstool.core.variants import X
-from prstool.io.tables.table import Table, number, plain_name
+from prstool.io.tables.cells import number
+from prstool.io.tables.names import CHROMOSOME, POSITION, VARIANT_ID, plain_name
+from prstool.io.tables.table import Table
 from prstool.io.weights.layouts import log_ratios
 
 GENOTYPE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
@@ -19,9 +21,9 @@ FLAGS = [*UNSCORABLE, "is_dominant", "is_recessive"]
 TEXT = ["rsid", "chr_name", "effect_allele", "other_allele", "hm_rsid", "hm_chr", "hm_inferotherallele", *FLAGS]
 TEXT += ["allelefrequency_effect"]
 NUMBERS = ["chr_position", "hm_pos", "effect_weight", *GENOTYPE_WEIGHTS]
+OTHER_SPELLINGS = {"rsid": VARIANT_ID, "chr_name": CHROMOSOME, "chr_position": POSITION}
 RATIO_TYPES = ("or", "hr", "odds_ratio", "hazard_ratio", "or/hr")
 TRUE, FALSE = ["TRUE", "T", "1", "YES"], ["FALSE", "F", "0", "NO", "NA"]
-CHROMOSOME_NAMES = {str(X): "X", "24": "Y", "25": "X", "26": "MT"}
 
 
 def is_catalog(table: Table) -> bool:
@@ -32,9 +34,7 @@ def read_catalog(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The variants under our names, with GENOTYPE_WEIGHTS as their coding if not all are additive, and the score."""
     about = {match[1]: match[2] for line in table.preamble if (match := re.match(r'"?#(\w+)=([^\t,;"]*)', line))}
     found = {name: column for name in TEXT + NUMBERS if (column := table.find(name))}
-    spellings = {"rsid": table.find("rsID", "ID", "SNP"), "chr_name": table.find("chr_name", "CHR", "chromosome")}
-    spellings["chr_position"] = table.find("chr_position", "POS", "BP", "position")
-    found |= {name: column for name, column in spellings.items() if column}
+    found = {name: column for name, like in OTHER_SPELLINGS.items() if (column := table.find_like(like))} | found
     rows = table.read(list(found.values()), [found[name] for name in NUMBERS if name in found]).select(**found)
     rows = rows.with_columns(
         pl.lit(None, pl.Float64 if name in NUMBERS else pl.String).alias(name)
@@ -47,7 +47,7 @@ def read_catalog(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
         log.warning(f"{table.path} has {rows.height:,} of the {int(about['variants_number']):,} variants it announces.")
     harmonised = "hm_pos" in found
     if build := about.get("HmPOS_build" if harmonised else "genome_build"):
-        log.info(f"{table.path}: PGS Catalog file; its {'harmonised ' * harmonised}positions are on build {build}")
+        log.info(f"{table.path}: PGS Catalog file on build {build}")
     weight = rows["effect_weight"]
     # Some files say OR for its logarithm, whose values lie around 0 and not around 1.
     if plain_name(about.get("weight_type", "")) in RATIO_TYPES and (weight > 0).all() and (weight > 0.5).mode().all():
@@ -116,7 +116,7 @@ def write_catalog(
         effects = {column: weight * coding[:, copies] for copies, column in enumerate(GENOTYPE_WEIGHTS)}
     table = variants.select(
         rsID=pl.when(pl.col("ID").str.contains(r"^rs\d+$") | pl.col("POS").is_null()).then("ID"),
-        chr_name=pl.col("CHR").cast(pl.String).replace(CHROMOSOME_NAMES),
+        chr_name=pl.col("CHR").replace_strict({code: chromosome_name(code) for code in range(1, MT + 1)}),
         chr_position="POS",
         effect_allele="A1",
         other_allele="A2",

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
-from prstool.core.candidates import MODEL_COLUMNS, Candidates
+from prstool.core.candidates import MODEL_COLUMNS, Candidates, named_scores
 from prstool.core.errors import DataError
-from prstool.core.variants import all_dropped, chromosome_code, dropped_record
+from prstool.core.variants import all_dropped, dropped_record
 from prstool.io.paths import StrPath, expand
-from prstool.io.tables.table import by_runs, open_table, write_table
+from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.table import open_table, write_table
 from prstool.io.weights.catalog import GENOTYPE_WEIGHTS, is_catalog, read_catalog, write_catalog
 from prstool.io.weights.layouts import is_weights_header, read_plain
 
@@ -46,8 +47,7 @@ class Weights:
     def as_candidates(self) -> Candidates:
         """Each score as a candidate. A score that is not additive is refused."""
         self.require_additive()
-        table, matrix = pl.DataFrame({"score": self.scores.columns}), self.scores.to_numpy(order="c")
-        return Candidates("weights", self.variants, matrix.astype(np.float32), table, dropped=self.dropped)
+        return replace(named_scores(self.variants, self.scores.to_numpy(), self.scores.columns), dropped=self.dropped)
 
 
 def as_weights(weights: pl.DataFrame | Weights) -> Weights:
@@ -96,9 +96,7 @@ def _variants(table: pl.DataFrame, name: str) -> pl.DataFrame:
         raise DataError(name, f"{wrong[0]:g} is not a position", "Give positions in base pairs")
     if len(wrong := frequency.filter(~frequency.is_between(0, 1))):
         raise DataError(name, f"it has the allele frequency {wrong[0]:g}", "Give frequencies from 0 to 1, or NA")
-    # pandas writes chromosome 1 as 1.0 in a column that has gaps.
-    chromosome = by_runs(table["CHR"], lambda text: chromosome_code(text.str.strip_suffix(".0")))
-    return table.with_columns(CHR=chromosome, POS=pl.col("POS").cast(pl.Int32)).rechunk()
+    return table.with_columns(chromosome_codes(table["CHR"]), POS=pl.col("POS").cast(pl.Int32)).rechunk()
 
 
 def write_weights(weights: pl.DataFrame | Weights, path: StrPath) -> None:

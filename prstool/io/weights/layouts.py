@@ -6,15 +6,20 @@ import polars as pl
 
 from prstool.core.errors import DataError
 from prstool.core.progress import log
-from prstool.io.tables.table import MISSING, Table, find_column, plain_name
+from prstool.core.words import listing
+from prstool.io.matching.alleles import other_allele
+from prstool.io.tables import names
+from prstool.io.tables.cells import MISSING, NUMBER
+from prstool.io.tables.names import find_column, find_like, plain_name
+from prstool.io.tables.table import Table
 
 NAMES = {
-    "ID": ("ID", "SNP", "rsID", "SNPID", "SNP_ID", "variant_id", "MarkerName", "Predictor"),
-    "A1": ("A1", "effect_allele", "EA", "allele"),
-    "A2": ("A2", "other_allele", "NEA", "OA", "non_effect_allele", "A0"),
-    "CHR": ("CHR", "CHROM", "chromosome", "chr_name"),
-    "POS": ("POS", "BP", "position", "chr_position", "base_pair_location"),
-    "A1_FREQ": ("A1_FREQ", "A1FREQ", "EAF", "effect_allele_frequency", "allelefrequency_effect"),
+    "ID": f"id {names.VARIANT_ID}",
+    "A1": f"{names.EFFECT_ALLELE} allele",
+    "A2": f"{names.OTHER_ALLELE} a2",
+    "CHR": names.CHROMOSOME,
+    "POS": names.POSITION,
+    "A1_FREQ": f"{names.EFFECT_ALLELE_FREQUENCY} allelefrequency_effect",
 }
 EFFECTS = ("WEIGHT", "effect_weight", "BETA", "Coef", "effect", "B")
 RATIOS = ("OR", "odds_ratio", "HR", "hazard_ratio")
@@ -26,12 +31,13 @@ UNHEADED = {
     "PLINK": {"ID": "0", "A1": "1"},
 }
 MOST_SCORES = 5_000
-_NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,]*([eE][-+]?\d+)?|inf)", re.IGNORECASE)
+_DESCRIBES_VARIANT = re.compile("|".join(" ".join(NAMES.values()).split()))
+_NUMBER = re.compile(NUMBER)
 _ALLELE = re.compile(r"[ACGTID]+|[-*]|<.+>", re.IGNORECASE)
 
 
 def is_weights_header(cells: list[str]) -> bool:
-    return bool(find_column(cells, *NAMES["A1"]) and find_column(cells, *NAMES["ID"], *NAMES["POS"], "hm_pos"))
+    return bool(find_like(cells, NAMES["A1"]) and find_like(cells, f"{NAMES['ID']} {NAMES['POS']} hm_pos"))
 
 
 def read_plain(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -45,24 +51,24 @@ def read_plain(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
     rows = table.read([*roles.values(), *scores], numbers)
     variants = rows.select(pl.nth(rows.get_column_index(name)).alias(role) for role, name in roles.items())
     if "REF" in roles:
-        variants = variants.with_columns(A2=pl.when(pl.col("A1") == pl.col("REF")).then("ALT").otherwise("REF"))
+        variants = variants.with_columns(A2=other_allele("A1", "REF", "ALT"))
     weights = [_as_weight(rows[name], table).alias(shown) for name, shown in scores.items()]
     return variants, pl.DataFrame(weights)
 
 
 def _headed(table: Table) -> tuple[dict[str, str], dict[str, str]]:
-    roles = {role: found for role, names in NAMES.items() if (found := table.find(*names))}
+    roles = {role: found for role, known in NAMES.items() if (found := table.find_like(known))}
     if "A2" not in roles and (reference := table.find("REF")) and (alternative := table.find("ALT")):
         roles |= {"REF": reference, "ALT": alternative}
     if "ID" not in roles and not {"CHR", "POS"} <= roles.keys():
         raise DataError(table.path, "it has neither ids nor chromosomes and positions", "Add a column ID, or CHR")
-    unused = {plain_name(name) for names in NAMES.values() for name in names}
+    unused = set(filter(_DESCRIBES_VARIANT.fullmatch, map(plain_name, table.names)))
     if effect := table.find(*EFFECTS) or table.find(*RATIOS):
         described = table.names if table.find(*TESTS) else STATISTICS  # a GWAS has one effect, whatever else it has
         unused |= set(map(plain_name, described)) - {plain_name(effect)}
     scores = {}
     for place, name in enumerate(table.names):
-        cells = [row[place] for row in table.sample if place < len(row) and row[place] not in MISSING]
+        cells = [row[place] for row in table.sample if place < len(row) and row[place].upper() not in MISSING]
         annotation = name != effect and cells and not any(map(_NUMBER.fullmatch, cells))
         row_numbers = place == 0 and name == "0"
         if name not in roles.values() and plain_name(name) not in unused and not annotation and not row_numbers:
@@ -70,7 +76,7 @@ def _headed(table: Table) -> tuple[dict[str, str], dict[str, str]]:
     if ids := {"FID", "IID"} & scores.keys():
         raise DataError(table.path, f"a score is named {min(ids)}, as the people's ids are", "Rename it")
     if others := [name for name in table.names if name not in scores and name not in roles.values()]:
-        log.info(f"{table.path}: not taken as scores: {', '.join(others[:20])}")
+        log.info(f"{table.path}: not taken as scores: {listing(others)}")
     return roles, scores
 
 
@@ -82,7 +88,7 @@ def _unheaded(table: Table) -> tuple[dict[str, str], dict[str, str]]:
         if (
             places
             and all(_ALLELE.fullmatch(first[int(place)]) for role, place in roles.items() if role in ("A1", "A2"))
-            and all(_NUMBER.fullmatch(first[int(place)]) or first[int(place)] in MISSING for place in numbers)
+            and all(_NUMBER.fullmatch(first[int(place)]) or first[int(place)].upper() in MISSING for place in numbers)
         ):
             return roles, {place: f"SCORE{n}" if len(places) > 1 else "WEIGHT" for n, place in enumerate(places, 1)}
     cause = f"it is not a weights file that prstool knows; it starts {' '.join(first)[:80]!r}"

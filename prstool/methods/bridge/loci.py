@@ -63,9 +63,3 @@ def covariances(variants: pl.DataFrame, loci: Loci, ld: LdSource) -> Iterator[tu
     for rows in loci.batches():
         correlation = np.stack([pairs.matrix(locus) for locus in rows]) if rows.shape[1] > 1 else 1.0
         yield rows, correlation * sd[rows][:, :, None] * sd[rows][:, None, :]
-
-
-def heterozygosity(variants: pl.DataFrame) -> Array:
-    """v = 2θ(1−θ), from the panel."""
-    frequency = variants["A1_FREQ"].to_numpy()
-    return np.asarray(2 * frequency * (1 - frequency))

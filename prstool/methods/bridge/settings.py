@@ -46,4 +46,4 @@ class Stage2Settings(Settings):
     ranking: Literal["pseudo-f", "base-p", "target-min-p", "target-f", "target-f-reduced"] = option(
         "pseudo-f", "How loci are ranked."
     )
-    sigma2: float | None = option(None, "The trait's variance. Default: from the target's standard errors.", above=0)
+    trait_variance: float | None = option(None, "σ². Default: from the target's standard errors.", above=0)

@@ -7,11 +7,13 @@ from prstool.core.arrays import Array, runs
 from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
+from prstool.core.statistics import heterozygosity
+from prstool.core.variants import on_chromosomes
 from prstool.io.annotations.clumps import read_clumps
 from prstool.io.matching.extract import listed_in
 from prstool.ld.clumping import ClumpRule, clump, threshold_grid
 from prstool.ld.study import Study
-from prstool.methods.bridge.loci import Loci, covariances, heterozygosity
+from prstool.methods.bridge.loci import Loci, covariances
 from prstool.methods.bridge.settings import LAMBDAS, LEAD_P, Stage1Settings
 
 
@@ -35,7 +37,7 @@ def fit_bridge_stage1(study: Study, settings: Stage1Settings | None = None) -> C
     weights = np.empty((variants.height, len(lambdas), len(alphas)), np.float32)
 
     def fit_chromosome(part: slice) -> Array:
-        loci, v = Loci(lead[part]), heterozygosity(variants[part])
+        loci, v = Loci(lead[part]), heterozygosity(variants["A1_FREQ"][part].to_numpy())
         b = v * variants["BETA"][part].to_numpy()
         kept = np.empty(loci.cell_starts[-1] if settings.role == "base" else 0, np.float32)
         for rows, covariance in covariances(variants[part], loci, study.ld):
@@ -77,7 +79,7 @@ def _in_loci(study: Study, settings: Stage1Settings) -> pl.DataFrame:
         variants = study.variants
     variants = variants.with_columns(
         LOCUS=lead_of, LEAD=lead_of == np.arange(len(lead_of)), LOCUS_LOG_P=variants["LOG_P"].to_numpy()[lead_of]
-    ).filter(pl.col("LOCUS") >= 0, pl.col("CHR").is_in(study.variants["CHR"].unique().implode()))
+    ).filter(pl.col("LOCUS") >= 0, on_chromosomes(study.settings.chr))
     if settings.thin_list:
         listed = pl.Series(listed_in(settings.thin_list, variants, study.name))
         variants = variants.filter(pl.col("LEAD") | listed | (pl.len().over("LOCUS") <= settings.thin_above))

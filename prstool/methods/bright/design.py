@@ -66,7 +66,7 @@ class Design:
         width = sum(prior.matrix.shape[1] for prior in priors)
         return sum_scores(
             self.genotypes, self.rows, self._values, lambda part: side_by_side(priors, self.variants[part], unit), width
-        )
+        )[0]
 
     @cached_property
     def _rotation(self) -> Sparse:

@@ -9,19 +9,21 @@ import polars as pl
 from scipy.sparse import csr_array, vstack
 
 from prstool.core import resources
-from prstool.core.arrays import Array, seeded
+from prstool.core.arrays import Array
 from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.errors import DataError
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log, progress_bar
 from prstool.core.variants import all_dropped
+from prstool.evaluate.people.guards import outcome_of
 from prstool.evaluate.people.regression import Outcome
+from prstool.evaluate.people.resampling import assign_folds, families
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.people.ids import people_fingerprint
 from prstool.io.people.phenotypes import Phenotypes
+from prstool.ld.filters import panel_variants
 from prstool.ld.panel import Panel
 from prstool.ld.settings import StudySettings
-from prstool.ld.study import usable_variants
 from prstool.methods.bright.design import Design
 from prstool.methods.bright.glm import Fit, Fold, converge
 from prstool.methods.bright.grid import eta_grid, grid_table, lambda_grid, report_unfitted
@@ -52,15 +54,11 @@ def fit_brighti(
 ) -> Candidates:
     """Fit the grid of η and λ to the people of `phenotypes`. `groups` has ID, GROUP and perhaps MULTIPLIER."""
     settings, filters = settings or BrightiSettings(), filters or StudySettings()
-    outcome, unit = _outcome(phenotypes)
+    outcome, unit = _in_units(outcome_of(phenotypes))
     sets = training_sets(phenotypes, settings)
     panel = Panel(genotypes.keep(phenotypes.rows))
-    variants, dropped = usable_variants(
-        panel.variants.with_columns(ROW=pl.int_range(pl.len())), panel, filters, panel.name
-    )
+    variants, dropped = panel_variants(panel, filters)
     dropped = dropped.with_columns(pl.col("REASON").str.replace("LD panel", "training people"))
-    if variants.is_empty():
-        raise DataError(panel.name, "no variant is left to fit", "Check --maf and --extract")
     if groups is not None:
         variants = variants.with_columns(group_columns(variants, groups, panel.name))
     log.info(f"{panel.name}: {variants.height:,} variants of {panel.size:,} people; a {outcome.family} trait")
@@ -81,27 +79,24 @@ def fit_brighti(
     )
 
 
-def _outcome(phenotypes: Phenotypes) -> tuple[Outcome, float]:
+def _in_units(outcome: Outcome) -> tuple[Outcome, float]:
     """The trait in the units of the fit, and their size: for a quantitative trait, its SD given the covariates."""
-    outcome = Outcome(phenotypes.family, phenotypes.trait.astype(np.float64), phenotypes.covariates.astype(np.float64))
-    left = outcome.residualise(outcome.trait)
-    if left @ left <= 1e-20 * (outcome.trait @ outcome.trait):
-        raise DataError(phenotypes.source, "the trait does not vary, given the covariates", "Check their columns")
     if outcome.family != "gaussian":
         return outcome, 1.0
+    left = outcome.residualise(outcome.trait)
     unit = float(np.sqrt(left @ left / (len(outcome) - outcome.basis.shape[1])))
     return replace(outcome, trait=outcome.trait / unit), unit
 
 
 def training_sets(phenotypes: Phenotypes, settings: BrightiSettings) -> list[Array]:
-    """Everyone, and then those outside each fold. Cases and controls are dealt out evenly."""
-    people = len(phenotypes)
-    strata = phenotypes.trait.astype(np.int64) if phenotypes.family == "bernoulli" else np.zeros(people, np.int64)
-    if (fewest := np.bincount(strata).min()) < FEWEST_PER_FOLD * settings.folds:
-        cause = f"{fewest} {'cases or controls' if strata.any() else 'people'} are too few for {settings.folds} folds"
+    """Everyone, and then those outside each fold."""
+    outcome, people = outcome_of(phenotypes), len(phenotypes)
+    binary, cases = outcome.family == "bernoulli", int(outcome.trait.sum())
+    if (fewest := min(cases, people - cases) if binary else people) < FEWEST_PER_FOLD * settings.folds:
+        cause = f"{fewest} {'cases or controls' if binary else 'people'} are too few for {settings.folds} folds"
         raise DataError(phenotypes.source, cause, "Give fewer --folds, or 0 to choose by AIC")
-    place = np.argsort(np.lexsort([seeded(settings.seed).permutation(people), strata]))
-    return [np.ones(people, bool), *(place % settings.folds != fold for fold in range(settings.folds))]
+    fold = assign_folds(families(phenotypes.people), outcome, max(settings.folds, 1), settings.seed)
+    return [np.ones(people, bool), *(fold != number for number in range(settings.folds))]
 
 
 def _fold(

@@ -7,11 +7,12 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
+from prstool.core.statistics import correlation_of_t
 from prstool.core.variants import drop_where
 from prstool.io.matching.match import match_variants
 from prstool.io.weights.files import Weights
 from prstool.ld.study import Study
-from prstool.methods.bright.target import Target, summary_target, trait_correlation
+from prstool.methods.bright.target import Target, summary_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ def logit_target(study: Study, logit: Logit) -> Target:
     v = logit.variance or trait_variance
     people = 1 / (4 * trait_variance) if study.binary else 1  # for each unit of the study's effective N
     genome = study.genome
-    r = trait_correlation(genome["Z"].to_numpy(), genome["N"].to_numpy() * people) * np.sqrt(trait_variance)
+    r = correlation_of_t(genome["Z"].to_numpy(), genome["N"].to_numpy() * people) * np.sqrt(trait_variance)
     predicted, lasso = _on_panel(logit.predicted, study), np.nan_to_num(_on_panel(logit.lasso, study))
     target = summary_target(study)
     variants = target.variants.with_columns(R=pl.Series((r - predicted[genome["ROW"].to_numpy()]) / v).fill_nan(None))

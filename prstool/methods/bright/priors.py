@@ -12,6 +12,7 @@ from prstool.core.arrays import Array, chunks
 from prstool.core.errors import DataError, UsageError
 from prstool.core.progress import log
 from prstool.core.variants import all_dropped
+from prstool.evaluate.ridge import nonnegative_ridge
 from prstool.io.matching.match import Match, match_variants
 from prstool.io.settings import MatchSettings
 from prstool.io.weights.files import Weights
@@ -147,22 +148,14 @@ def fitted_mix(priors: Sequence[Columns], gram: Array, cross: Array, settings: P
         scale[span] *= -1 if cross[span] @ scale[span] < 0 else 1
     gram, cross = gram * scale * scale[:, None], cross * scale
     if priors[0].share is None:
-        return np.asarray(scale * _nonnegative_fit(gram, cross))
-    alone = [_nonnegative_fit(gram[span, span], cross[span]) for span in spans(priors)]
+        return np.asarray(scale * nonnegative_ridge(gram, cross, JITTER))
+    alone = [nonnegative_ridge(gram[span, span], cross[span], JITTER) for span in spans(priors)]
     return np.asarray(scale * np.concatenate(alone) * given_mix(priors))
 
 
 def fitted_count(mix: Array, settings: PriorSettings) -> int:
     """How many κ were fitted to the target, each of which adds η/(1+η) to the degrees of freedom."""
     return int(np.count_nonzero(mix)) if settings.rescale else 0
-
-
-def _nonnegative_fit(gram: Array, cross: Array) -> Array:
-    from scipy.optimize import nnls
-
-    eigenvalues, vectors = np.linalg.eigh(gram)
-    root = np.sqrt(np.maximum(eigenvalues, 0) + JITTER)
-    return np.asarray(nnls((vectors * root).T, vectors.T @ cross / root, maxiter=100 * len(cross))[0])
 
 
 def report_mix(priors: Sequence[Columns], mix: Array) -> dict[str, float]:

@@ -9,7 +9,7 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.candidates import Candidates
 from prstool.core.progress import log
-from prstool.core.variants import all_dropped
+from prstool.core.variants import all_dropped, dropped_on
 from prstool.ld.study import Study
 from prstool.methods.bright.grid import report_unfitted
 from prstool.methods.bright.logit import Logit, logit_target
@@ -63,9 +63,7 @@ def fit_brights(
         fit,
         table=fit.table.with_columns(pl.col("AIC") + 2 * counted * reliance),
         facts={"kappa": kappas, "n": target.n, "variance": target.variance},
-        dropped=dropped.filter(pl.col("CHR").is_in(study.settings.chr).fill_null(True))
-        if study.settings.chr
-        else dropped,
+        dropped=dropped_on(dropped, study.settings.chr),
     )
 
 

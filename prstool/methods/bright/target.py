@@ -8,10 +8,13 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from prstool.core.arrays import Array
+from prstool.core.arrays import Array, longest
 from prstool.core.parallel import in_parallel
+from prstool.core.statistics import correlation_of_t, heterozygosity, positive_definite
+from prstool.core.variants import on_chromosomes
 from prstool.ld.blocks import ld_blocks
-from prstool.ld.study import Study, usable_variants
+from prstool.ld.filters import usable_variants
+from prstool.ld.study import Study
 
 Result = TypeVar("Result")
 REPAIR_STEP = 0.9
@@ -94,7 +97,7 @@ class Target:
 
     def shard(self) -> "Target":
         wanted = self.study.settings.chr
-        return replace(self, variants=self.variants.filter(pl.col("CHR").is_in(wanted))) if wanted else self
+        return replace(self, variants=self.variants.filter(on_chromosomes(wanted))) if wanted else self
 
     def over_blocks(self, work: Callable[[Block], Result], label: str, columns: int = 0) -> Iterator[Result]:
         """Do some work, which holds `columns` numbers for each variant, on every block."""
@@ -103,24 +106,20 @@ class Target:
             variants = self.variants[part]
             return work(Block(variants, self.study.ld.pairs(variants["ROW"].to_numpy()).matrix(dtype=np.float32)))
 
-        size = max(block.stop - block.start for block in self.blocks)
+        size = longest(self.blocks)
         return in_parallel(load, self.blocks, label, size * (16 * size + 32 * columns))
 
 
 def summary_target(study: Study) -> Target:
     z, n = study.genome["Z"].to_numpy(), study.genome["N"].to_numpy()
-    variants = study.genome.select(_PANEL_COLUMNS).with_columns(R=trait_correlation(z, n))
+    variants = study.genome.select(_PANEL_COLUMNS).with_columns(R=correlation_of_t(z, n))
     return Target(study, variants, study.n, _trait_sd(study))
 
 
 def _trait_sd(study: Study) -> float:
     """sd(y) = BETA·sd(x)/r, at the median variant. It is 1 for a GWAS without effects, and about 2 for log odds."""
     se, z, n, frequency, info = (study.genome[name].to_numpy() for name in ("SE", "Z", "N", "FREQ", "INFO"))
-    return float(np.sqrt(np.median(se**2 * (n - 2 + z**2) * 2 * frequency * (1 - frequency) * info)))
-
-
-def trait_correlation(t: Array, n: Array | float) -> Array:
-    return np.asarray(t / np.sqrt(t**2 + n - 2))
+    return float(np.sqrt(np.median(se**2 * (n - 2 + z**2) * heterozygosity(frequency) * info)))
 
 
 def regularise(correlation: Array, shrink: float, threshold: float) -> tuple[Array, bool]:
@@ -128,7 +127,7 @@ def regularise(correlation: Array, shrink: float, threshold: float) -> tuple[Arr
     if threshold:
         correlation = np.sign(correlation) * np.maximum(np.abs(correlation) - np.float32(threshold), 0)
     sigma, repaired = _shrunk(correlation, 1 - shrink), False
-    while threshold and not _positive_definite(sigma):
+    while threshold and not positive_definite(sigma):
         sigma, repaired = _shrunk(sigma, REPAIR_STEP), True
     return sigma, repaired
 
@@ -137,14 +136,6 @@ def _shrunk(correlation: Array, kept: float) -> Array:
     sigma = correlation * np.float32(kept)
     np.fill_diagonal(sigma, 1)
     return sigma
-
-
-def _positive_definite(sigma: Array) -> bool:
-    try:
-        np.linalg.cholesky(sigma)
-    except np.linalg.LinAlgError:
-        return False
-    return True
 
 
 def times(sigma: Array, values: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prstool.core.arrays import Array, chunks
+from prstool.core.statistics import shared_sample
 from prstool.kernels import mixture
 from prstool.methods.joint.evidence import Evidence
 from prstool.methods.joint.screen import screen
@@ -77,8 +78,7 @@ def _tapered_ld(evidence: Evidence, population: int, part: slice, out: Array) ->
 
 
 def _allow_for_uneven_n(n: Array, ld: Array) -> None:
-    """Multiply r_ij by √(the smaller n over the larger): what is left when one z rests on part of another's people."""
-    root = np.sqrt(np.where(n > 0, n, max(n.max(), 1)), dtype=np.float32)
-    if root.min() < 0.995 * root.max():
+    n = np.where(n > 0, n, max(n.max(), 1)).astype(np.float32)
+    if n.min() < 0.99 * n.max():
         for rows in chunks(len(n), 256):
-            ld[rows] = np.rint(ld[rows] * (np.minimum(root[rows, None], root) / np.maximum(root[rows, None], root)))
+            ld[rows] = np.rint(ld[rows] * shared_sample(n[rows, None], n))

@@ -7,30 +7,28 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from prstool.core.arrays import Array, runs
+from prstool.core.arrays import Array, labels_of, runs
 from prstool.core.progress import log
-from prstool.io.annotations.genetic_map import centimorgans
+from prstool.core.statistics import correlation_of_t, heterozygosity
+from prstool.core.variants import is_on
 from prstool.ld.blocks import crossing_ld, cut_blocks, given_blocks
-from prstool.ld.meta import panel_frequencies, union_variants
+from prstool.ld.distances import genetic_positions
 from prstool.ld.study import Study
+from prstool.ld.union import Union, union_variants
 
 RAREST = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """`variants` has MODEL_COLUMNS, spelled as the first study has them. The arrays have studies down, variants across.
+class Evidence(Union):
+    """A union whose `variants` have MODEL_COLUMNS. The arrays have studies down and variants across.
 
-    `rows` index each study's `genome`. Where a study lacks a variant its row is -1, and its sign, z and n are 0.
+    Where a study lacks a variant its z and n are 0.
     `z` is √n times the variant's correlation with the trait, and `heterozygosity` is 2f(1 − f).
     Signs and z are for the allele that sorts first, so that no random draw depends on how a file orders its alleles;
     `orientation` is −1 where that is A2.
     """
 
-    studies: Sequence[Study]
-    variants: pl.DataFrame
-    rows: Array
-    signs: Array
     z: Array
     n: Array
     heterozygosity: Array
@@ -53,29 +51,21 @@ class Evidence:
 
 
 def line_up(studies: Sequence[Study]) -> Evidence:
-    variants, rows, signs = union_variants(studies)
-    if wanted := studies[0].settings.chr:
-        kept = np.isin(variants["CHR"].to_numpy(), wanted)
-        variants, rows, signs = variants.filter(kept), rows[:, kept], signs[:, kept]
-
-    def along(name: str) -> Array:
-        return np.stack([study.genome[name].to_numpy()[own] for study, own in zip(studies, rows, strict=True)])
-
-    held, z, n = rows >= 0, along("Z"), along("N")
-    frequency = 0.5 + signs * (along("FREQ") - 0.5)
-    in_target = panel_frequencies(variants, rows[0], signs[0], studies[0])
+    union = union_variants(studies)
+    union = union.among(np.flatnonzero(is_on(union.variants, studies[0].settings.chr)))
+    variants, held, n, frequency = union.variants, union.rows >= 0, union.spread("N"), union.frequencies()
     orientation = np.where(variants["A1"] < variants["A2"], 1, -1)
-    signs = signs * orientation
+    signs = union.signs * orientation
     return Evidence(
         studies=studies,
-        variants=variants.with_columns(A1_FREQ=pl.Series(in_target).fill_nan(None)),
-        rows=rows,
+        variants=variants.with_columns(A1_FREQ=pl.Series(union.panel_frequencies(0)).fill_nan(None)),
+        rows=union.rows,
         signs=signs,
-        z=signs * z * np.sqrt(n / (n + z**2)),
+        z=signs * np.sqrt(n) * correlation_of_t(union.spread("Z"), n),
         n=held * n,
         heterozygosity=_heterozygosity(frequency),
         pooled_heterozygosity=_heterozygosity((held * frequency).sum(axis=0) / held.sum(axis=0)),
-        cm=np.stack([_genetic_positions(variants, study) for study in studies]),
+        cm=np.stack([genetic_positions(variants, {study.ld.name: study.ld.variants})[0] for study in studies]),
         orientation=orientation,
     )
 
@@ -98,7 +88,7 @@ def shared_blocks(evidence: Evidence) -> list[slice]:
             partitions.append((evidence.held(population, everything), stored))
         elif study.settings.blocks:
             given = given_blocks(evidence.variants, study.settings.blocks)
-            labels = np.repeat(np.arange(len(given)), [block.stop - block.start for block in given])
+            labels = labels_of(given)
             partitions.append((np.arange(len(labels)), labels))
     agreed = _agreed_blocks(partitions, evidence.variants["CHR"].to_numpy()) if partitions else None
     if partitions and agreed is None:
@@ -118,15 +108,5 @@ def _agreed_blocks(partitions: list[tuple[Array, Array]], chromosome: Array) -> 
     return runs(merged)
 
 
-def _genetic_positions(variants: pl.DataFrame, study: Study) -> Array:
-    """The panel's cM where it has them, and otherwise 1 cM a megabase."""
-    chromosome, position = variants["CHR"].to_numpy(), variants["POS"].to_numpy()
-    cm = position / 1e6
-    for part in runs(chromosome):
-        if (mapped := centimorgans(study.ld.variants, int(chromosome[part.start]), position[part])) is not None:
-            cm[part] = mapped
-    return np.asarray(cm)
-
-
 def _heterozygosity(frequency: Array) -> Array:
-    return np.asarray(np.maximum(2 * frequency * (1 - frequency), 2 * RAREST))
+    return np.asarray(np.maximum(heterozygosity(frequency), 2 * RAREST))

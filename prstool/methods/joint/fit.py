@@ -1,6 +1,6 @@
 """The joint model from studies to candidates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
@@ -13,8 +13,11 @@ from prstool.core.arrays import Array, seeded
 from prstool.core.candidates import Candidates
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
+from prstool.core.statistics import significant
 from prstool.core.variants import all_dropped, dropped_record
-from prstool.ld.study import Study
+from prstool.core.words import counted
+from prstool.ld.agreement import CONTRADICTED
+from prstool.ld.union import Studies, by_population
 from prstool.methods.joint.block import Block, block_bytes, load_block
 from prstool.methods.joint.chain import Chain
 from prstool.methods.joint.evidence import Evidence, line_up, shared_blocks
@@ -27,12 +30,12 @@ LEARNING_VARIANTS, LEARNING_BYTES = 300_000, 2**30
 LEAST_AGREEMENT = 0.9
 
 
-def fit_joint(studies: Mapping[str, Study], settings: JointSettings | None = None) -> Candidates:
+def fit_joint(studies: Studies, settings: JointSettings | None = None) -> Candidates:
     """Fit one to five populations' studies. The candidates are each population's posterior mean, the target's first.
 
     With several values of φ for the prior of PRS-CS there is such a set for each, and the first is the favoured one.
     """
-    settings = settings or JointSettings()
+    settings, studies = settings or JointSettings(), by_population(studies)
     names = settings.target_first(list(studies))
     evidence = line_up([studies[name] for name in names])
     family = PrsCs(evidence) if settings.prior == "prs-cs" else Correlated(evidence)
@@ -120,7 +123,7 @@ def _learned(family: Correlated | PrsCs, names: list[str], parameters: Array) ->
 
 
 def _rounded(values: Array | list[float]) -> list[float]:
-    return [float(f"{value:.4g}") for value in values]
+    return [significant(value, 4) for value in values]
 
 
 def _announce(facts: dict[str, Any]) -> None:
@@ -131,7 +134,7 @@ def _announce(facts: dict[str, Any]) -> None:
             log.info(f"{fact.replace('_', ' ').capitalize()}: {shown}")
     for name, count in facts["refitted_blocks"].items():
         if count:
-            log.warning(f"{name}: {count:,} block{'s' * (count > 1)} disagreed with the LD; refitted with weaker LD.")
+            log.warning(f"{name}: {counted(count, 'block')} disagreed with the LD; refitted with weaker LD.")
     if min(facts["chain_agreement"].values()) < LEAST_AGREEMENT:
         log.warning("The two chains disagree. Raise --sweeps, and check that each LD matches its GWAS's ancestry.")
 
@@ -139,8 +142,6 @@ def _announce(facts: dict[str, Any]) -> None:
 def _dropped(evidence: Evidence, used: Array) -> pl.DataFrame:
     records = [study.dropped for study in evidence.studies]
     for study, rows, own in zip(evidence.studies, evidence.rows, used, strict=True):
-        screened = study.genome[rows[(rows >= 0) & ~own]].with_columns(
-            REASON=pl.lit("z score contradicts its neighbours in LD")
-        )
+        screened = study.genome[rows[(rows >= 0) & ~own]].with_columns(REASON=pl.lit(CONTRADICTED))
         records.append(dropped_record(screened, study.name))
     return all_dropped(records)

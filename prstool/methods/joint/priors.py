@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from prstool.core.arrays import Array
 from prstool.core.ladder import ladder_weights
@@ -90,17 +91,12 @@ class Correlated:
     def spread(self) -> Array:
         populations, rung = len(self.evidence.studies), np.arange(len(RUNGS))
         pairs = populations * (populations - 1) // 2
-        parts = [
+        return block_diag(
             LEVEL_SPREAD**2 + RUNG_SPREAD**2 * np.exp(-np.abs(rung - rung[:, None]) / RUNG_REACH),
             ALPHA_SPREAD**2 * np.eye(1),
             SCALE_SPREAD**2 * np.eye(populations),
             (2 * CORRELATION_SPREAD / populations) ** 2 + PAIR_SPREAD**2 * np.eye(pairs),
-        ]
-        spread, at = np.zeros((len(self.start),) * 2), 0
-        for part in parts:
-            spread[at : at + len(part), at : at + len(part)] = part
-            at += len(part)
-        return spread
+        )
 
     def correlation(self, parameters: Array) -> Array:
         populations = len(self.evidence.studies)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prstool.core.arrays import Array
+from prstool.core.statistics import shared_sample
 
 WINDOW, STRIDE = 56, 40
 FLIP_LOG_RATIO = 4.0  # of the likelihoods of −z and z
@@ -59,8 +60,8 @@ def _overlap(shares: Array, independence: float) -> Array:
 
     In a meta-analysis the smaller sample tends to lie within the larger; missing calls strike independently.
     """
-    one, other = np.sqrt(shares)[:, :, None], np.sqrt(shares)[:, None, :]
-    overlap = independence * one * other + (1 - independence) * np.minimum(one, other) / np.maximum(one, other)
+    one, other = shares[:, :, None], shares[:, None, :]
+    overlap = independence * np.sqrt(one * other) + (1 - independence) * shared_sample(one, other)
     return np.where(np.eye(shares.shape[1], dtype=bool), 1, overlap)
 
 

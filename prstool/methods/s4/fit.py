@@ -1,7 +1,5 @@
 """S4 from studies to candidate models."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import polars as pl
 
@@ -13,7 +11,7 @@ from prstool.core.progress import log
 from prstool.core.variants import all_dropped, drop_where
 from prstool.kernels.grouping import GROUP_FULL, IN_LD, MISMATCHED, SELECTED
 from prstool.ld.meta import Meta, meta_analyse
-from prstool.ld.study import Study
+from prstool.ld.union import Studies, by_population
 from prstool.methods.s4.grid import prior_grid
 from prstool.methods.s4.mixed_ld import MixedPairs
 from prstool.methods.s4.quality import adjusted_ld, information_constant, quality_control
@@ -29,13 +27,13 @@ _DISCARDED = {
 }
 
 
-def fit_s4(studies: Study | Mapping[str, Study], settings: S4Settings | None = None) -> Candidates:
+def fit_s4(studies: Studies, settings: S4Settings | None = None) -> Candidates:
     """S4 for one study, or S4-Multi for several, by population. There is a candidate for each threshold and prior.
 
     The variants carry their GROUP on their chromosome and their RANK in it, both from 1 in order of significance.
     """
     settings = settings or S4Settings()
-    named = {"": studies} if isinstance(studies, Study) else studies
+    named = by_population(studies)
     if settings.target and settings.target not in named:
         raise UsageError(f"--target is {settings.target}, but there is no --sumstats {settings.target}=FILE.")
     meta = meta_analyse(list(named.values()))
@@ -84,8 +82,7 @@ def _shrink(
     sampler = Sampler(grid, settings.ridge, settings.sweeps)
 
     def weights_of(group: pl.DataFrame) -> Array:
-        everyone = np.arange(group.height)
-        r = MixedPairs(meta, group["INDEX"].to_numpy()).between(everyone, everyone)
+        r = MixedPairs(meta, group["INDEX"].to_numpy()).matrix(dtype=np.float32)
         ld = adjusted_ld(r, group["U"].to_numpy(), settings.damping)
         random = seeded(settings.seed, group["CHR"][0], group["POS"][0])
         theta = sampler.posterior_means(ld, group["Z"].to_numpy(), prior_scale(group, settings), random)

@@ -10,7 +10,7 @@ from prstool.core.arrays import Array
 from prstool.core.candidates import MAX_CANDIDATES
 from prstool.core.errors import UsageError
 from prstool.core.ladder import beta_prime_density
-from prstool.methods.s4.quality import significant
+from prstool.core.statistics import significant
 from prstool.methods.s4.settings import S4Settings
 
 AUTO_B = (0.7, 1.4, 3.0, 10.0)  # at a given tail, accuracy changes little with b

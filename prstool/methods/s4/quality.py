@@ -4,16 +4,13 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
+from prstool.core.statistics import shared_sample, significant
 from prstool.core.variants import drop_where
 
 SMALLEST_MAF = 0.005
 SMALLEST_INFO = 0.3
 SMALLEST_IMPLIED_QUALITY = 0.3
 SMALLEST_PANEL_QUALITY = 0.4
-
-
-def significant(value: float, figures: int) -> float:
-    return float(f"{value:.{figures}g}")
 
 
 def information(variants: pl.DataFrame) -> Array:
@@ -50,6 +47,6 @@ def quality_control(variants: pl.DataFrame, drop_indels: bool, name: str) -> tup
 
 def adjusted_ld(r: Array, u: Array, damping: float) -> Array:
     """C: variants that were measured in fewer of the same people have less correlated statistics."""
-    adjusted = damping * r * np.sqrt(np.minimum.outer(u, u) / np.maximum.outer(u, u))
+    adjusted = damping * r * shared_sample(u[:, None], u)
     np.fill_diagonal(adjusted, 1)
     return np.asarray(adjusted)

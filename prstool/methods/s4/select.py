@@ -71,7 +71,7 @@ def _near_ld(pairs: MixedPairs, place: Array, batch: Array, reach: int) -> tuple
     for tile in (by_position[part] for part in chunks(len(batch), _TILE)):
         starts = np.searchsorted(place, place[batch[tile]] - reach)
         stops = np.searchsorted(place, place[batch[tile]] + reach, "right")
-        r = pairs.between(batch[tile], np.arange(starts[0], stops[-1]))
+        r = pairs.between(batch[tile], np.arange(starts[0], stops[-1]), np.float32)
         spans[tile] = np.column_stack([starts, stops, filled + np.arange(len(tile)) * r.shape[1] + starts - starts[0]])
         pieces.append(r.ravel())
         filled += r.size

@@ -3,19 +3,20 @@
 import numpy as np
 import polars as pl
 
-from prstool.core.arrays import Array, runs
+from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.io.annotations.functional import read_functional_scores
-from prstool.io.annotations.genetic_map import centimorgans, read_genetic_map
-from prstool.ld.meta import Meta, panel_frequencies
+from prstool.io.annotations.genetic_map import read_genetic_map
+from prstool.ld.distances import genetic_positions
+from prstool.ld.meta import Meta
 from prstool.methods.s4.quality import with_quality
 from prstool.methods.s4.settings import SelectSettings
 
 
 def described_variants(meta: Meta, target: int, information: float, settings: SelectSettings) -> pl.DataFrame:
     """Those on the chromosomes to fit, with their INDEX in `meta`, the target's A1_FREQ, QUALITY, Q, U, F and CM."""
-    frequency = panel_frequencies(meta.variants, meta.rows[target], meta.signs[target], meta.studies[target])
+    frequency = meta.panel_frequencies(target)
     variants = meta.variants.with_columns(
         INDEX=np.arange(meta.variants.height),
         A1_FREQ=np.where(np.isnan(frequency), meta.variants["FREQ"].to_numpy(), frequency),
@@ -40,18 +41,10 @@ def _functional_scores(ids: pl.Series, path: str | None) -> Array:
 def _distances(meta: Meta, variants: pl.DataFrame, path: str | None) -> Array:
     """For each chromosome, from the first of these that has it: the map, each panel, and 1 cM per Mb."""
     maps = {path: read_genetic_map(path)} if path else {}
-    maps |= {study.ld.name: study.ld.variants.select("CHR", "POS", "CM") for study in meta.studies}
-    codes, positions = variants["CHR"].to_numpy(), variants["POS"].to_numpy()
-    distances, sources = positions / 1e6, dict[str, list[int]]()
-    for part in runs(codes):
-        code, source = int(codes[part.start]), "1 cM per Mb"
-        for name, points in maps.items():
-            if (found := centimorgans(points, code, positions[part])) is not None:
-                distances[part], source = found, name
-                break
-        sources.setdefault(source, []).append(code)
+    maps |= {study.ld.name: study.ld.variants for study in meta.studies}
+    distances, sources = genetic_positions(variants, maps)
     for source, chromosomes in sources.items():
         if path and source != path:
             log.warning(f"{path} has no distances for chromosome {', '.join(map(str, chromosomes))}; using {source}")
     log.info(f"Genetic distances: {', '.join(sources)}")
-    return np.asarray(distances)
+    return distances

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
-from prstool.core.variants import X
+from prstool.core.chromosomes import X
 from prstool.io.paths import StrPath
 from prstool.ld.source import LdSource, Pairs
 from prstool.ld.study import open_ld

@@ -1,7 +1,5 @@
 """Clump and threshold: the marginal effects of the leads whose P is within a threshold."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import polars as pl
 
@@ -11,16 +9,14 @@ from prstool.core.variants import all_dropped
 from prstool.io.annotations.clumps import clumps_table
 from prstool.ld.clumping import ClumpRule, clump, threshold_grid
 from prstool.ld.meta import meta_analyse
-from prstool.ld.study import Study
+from prstool.ld.union import Studies, by_population
 from prstool.methods.threshold.settings import ClumpSettings
 
 
-def fit_clump(
-    studies: Study | Mapping[str, Study], settings: ClumpSettings | None = None
-) -> tuple[Candidates, pl.DataFrame]:
+def fit_clump(studies: Studies, settings: ClumpSettings | None = None) -> tuple[Candidates, pl.DataFrame]:
     """Candidates, and the table of clumps. Several studies are meta-analysed, and clumped with each one's LD."""
     settings = settings or ClumpSettings()
-    named = {"": studies} if isinstance(studies, Study) else studies
+    named = by_population(studies)
     rule = ClumpRule(settings.p1, settings.p2, settings.r2, settings.kb)
     meta = meta_analyse(list(named.values()))
     leads = np.zeros((meta.variants.height, len(named)), bool)

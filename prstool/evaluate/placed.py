@@ -1,0 +1,72 @@
+"""A pool's candidates among the variants of a cohort or an LD source, which spell the weights that are released."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from prstool.core.arrays import Array
+from prstool.core.candidates import Candidates, named_scores
+from prstool.core.variants import VARIANT_COLUMNS, all_dropped
+from prstool.evaluate.pool import Pool
+from prstool.io.genotypes.cohort import Genotypes
+from prstool.io.matching.match import Match, match_variants
+from prstool.io.settings import MatchSettings
+from prstool.ld.panel import Panel
+from prstool.ld.source import LdSource
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedPool:
+    """`matches` find each model's variants in `source`, which for people is their genotypes as a panel."""
+
+    pool: Pool
+    source: LdSource
+    matches: list[Match]
+
+    @cached_property
+    def rows(self) -> Array:
+        """Those of the source's variants that some model has."""
+        return np.flatnonzero(np.bincount(np.concatenate([match.reference for match in self.matches])))
+
+    @cached_property
+    def frequency(self) -> Array:
+        """Of the source's A1, at each of `rows`."""
+        return self.source.describe(self.rows)["A1_FREQ"].to_numpy()
+
+    @property
+    def dropped(self) -> pl.DataFrame:
+        """The record of the models' variants that could not be read, or that the source lacks."""
+        unread = (model.candidates.dropped for model in self.pool.models)
+        return all_dropped([*unread, *(match.dropped for match in self.matches)])
+
+    def places(self, match: Match) -> Array:
+        """Where a model's variants are among `rows`."""
+        return np.searchsorted(self.rows, match.reference)
+
+    def combine(self, scores: Mapping[str, Array]) -> Candidates:
+        """Named combinations of the pool's candidates. Their variants have their ROW in the source."""
+        coefficients, total = np.column_stack(list(scores.values())), np.zeros((len(self.rows), len(scores)))
+        for place, (model, match) in enumerate(zip(self.pool.models, self.matches, strict=True)):
+            own = coefficients[self.pool.owner == place]
+            if len(used := np.flatnonzero(own.any(axis=0))):
+                weights = model.candidates.combine(own[:, used])[match.query] * match.sign[:, None]
+                total[np.ix_(self.places(match), used)] += weights
+        kept = np.flatnonzero(total.any(axis=1))
+        variants = self.source.variants.select(VARIANT_COLUMNS)[self.rows[kept]]
+        variants = variants.with_columns(A1_FREQ=self.frequency[kept], ROW=self.rows[kept])
+        return named_scores(variants, total.astype(np.float32)[kept], list(scores))
+
+
+def place_pool(
+    pool: Pool, source: Genotypes | LdSource, matching: MatchSettings, chromosomes: Sequence[int] = ()
+) -> PlacedPool:
+    """Find each model's variants in a cohort or an LD source, on these chromosomes or on all."""
+    matches = [
+        match_variants(model.candidates.variants, source.variants, (model.name, source.name), matching)
+        for model in pool.models
+    ]
+    shards = [match.shard(source.variants, chromosomes) for match in matches]
+    return PlacedPool(pool, Panel(source) if isinstance(source, Genotypes) else source, shards)
