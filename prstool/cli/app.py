@@ -16,11 +16,12 @@ import typer
 
 from prstool import __version__
 from prstool.cli.console import messages
-from prstool.cli.options import arguments, typer_parameters
+from prstool.cli.options import arguments, named_paths, refuse_repeats, typer_parameters
 from prstool.cli.shared import Running
 from prstool.core import resources
 from prstool.core.errors import PrstoolError, UsageError
 from prstool.core.progress import log
+from prstool.io.paths import STANDARD_STREAM, inputs_in_use
 
 # Each command is the function `command` in the module of its name under cli/commands.
 COMMANDS = {
@@ -103,12 +104,13 @@ def _entry_point(name: str, argv: Sequence[str], parse_only: bool) -> Callable[.
 
     def entry_point(**given: Any) -> None:
         try:
+            refuse_repeats(argv, parameters)
             running: Running = arguments(_running, given)["running"]
             settings = arguments(command, given)
             if (out := given.get("out")) is not None and (out.endswith("/") or Path(out).name in ("", "..")):
                 raise UsageError(f"--out is the start of the output files' names, such as {Path(out) / 'height'}.")
             if not parse_only:
-                _run(lambda: command(**settings), argv, running, out)
+                _run(lambda: command(**settings), argv, running, out, named_paths(given))
         except (PrstoolError, OSError) as error:  # raised before there was a log
             print(f"Error: {_describe(error)}", file=sys.stderr)
             raise typer.Exit(getattr(error, "exit_code", 1)) from None
@@ -120,14 +122,17 @@ def _entry_point(name: str, argv: Sequence[str], parse_only: bool) -> Callable[.
     return entry_point
 
 
-def _run(command: Callable[[], None], argv: Sequence[str], running: Running, out: str | None) -> None:
-    log_file = Path(f"{out}.log") if out not in (None, "-") else None
+def _run(
+    command: Callable[[], None], argv: Sequence[str], running: Running, out: str | None, inputs: frozenset[Path]
+) -> None:
+    log_file = Path(f"{out}.log") if out not in (None, STANDARD_STREAM) else None
     with resources.resources(running.threads, running.memory), messages(log_file, running.quiet):
         # Libraries read these when they are first imported. All our parallel work runs on our own pool.
         os.environ.update(dict.fromkeys(_LIBRARY_THREADS, "1"), POLARS_MAX_THREADS=str(resources.threads()))
         log.debug(f"prstool {__version__}, {time.strftime('%Y-%m-%d %H:%M:%S')}, {resources.threads()} threads")
         log.debug(shlex.join(["prstool", *argv]))
         started, cpu = time.monotonic(), time.process_time()
+        before = inputs_in_use.set(inputs)
         try:
             command()
         except BrokenPipeError:  # the reader, such as head, has all it wants
@@ -135,6 +140,8 @@ def _run(command: Callable[[], None], argv: Sequence[str], running: Running, out
         except (PrstoolError, OSError, MemoryError) as error:
             log.error(_describe(error))
             raise typer.Exit(getattr(error, "exit_code", 1)) from None
+        finally:
+            inputs_in_use.reset(before)
         log.debug(f"Finished in {time.monotonic() - started:.1f} s, using {time.process_time() - cpu:.1f} s of CPU")
 
 

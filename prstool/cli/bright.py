@@ -1,15 +1,15 @@
 """What brights and brighti share: their priors and groups, from flags to loaded inputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from prstool.core.errors import DataError, UsageError
 from prstool.core.progress import log
-from prstool.core.settings import Settings, option
-from prstool.ld.settings import StudySettings
+from prstool.core.settings import Settings, like, option
+from prstool.ld.settings import PER_POPULATION, StudySettings
 from prstool.methods.bright.settings import PRIOR_SCALES
 
 if TYPE_CHECKING:
@@ -26,12 +26,6 @@ Groups = Annotated[
         rich_help_panel="Penalty",
     ),
 ]
-_STUDY_OPTIONS = {setting.name: setting for setting in fields(StudySettings)}
-_OWN = [name for name, setting in _STUDY_OPTIONS.items() if setting.metadata["per_population"]]
-
-
-def _as_for_a_study(name: str) -> Any:
-    return field(default=_STUDY_OPTIONS[name].default, metadata=_STUDY_OPTIONS[name].metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +40,7 @@ class PriorFiles(Settings):
         per_population=True,
     )
     prior_share: float | None = option(None, "Its share among several; otherwise fitted.", above=0, per_population=True)
-    prior_liftover: str | None = _as_for_a_study("liftover")
+    prior_liftover: str | None = like(StudySettings, "liftover")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,13 +50,13 @@ class PriorInputs(PriorFiles):
     prior_ld: str | None = option(
         None, "LD of its own ancestry; otherwise the target's.", metavar="PATH", per_population=True
     )
-    prior_ld_keep: str | None = _as_for_a_study("ld_keep")
-    prior_blocks: str | None = _as_for_a_study("blocks")
-    prior_column: tuple[str, ...] = _as_for_a_study("column")
-    prior_analysis: str | None = _as_for_a_study("analysis")
-    prior_n: float | None = _as_for_a_study("n")
-    prior_cases: float | None = _as_for_a_study("cases")
-    prior_controls: float | None = _as_for_a_study("controls")
+    prior_ld_keep: str | None = like(StudySettings, "ld_keep")
+    prior_blocks: str | None = like(StudySettings, "blocks")
+    prior_column: tuple[str, ...] = like(StudySettings, "column")
+    prior_analysis: str | None = like(StudySettings, "analysis")
+    prior_n: float | None = like(StudySettings, "n")
+    prior_cases: float | None = like(StudySettings, "cases")
+    prior_controls: float | None = like(StudySettings, "controls")
 
 
 def load_priors(
@@ -92,13 +86,12 @@ def load_priors(
 def _load_gwas(files: PriorInputs, target: "LdSource", shared: StudySettings) -> "Study":
     from prstool.ld.study import load_study
 
-    own = {name: getattr(files, f"prior_{name}") for name in _OWN}
-    if not files.prior_ld:
-        if files.prior_ld_keep:
-            raise UsageError("--prior-ld-keep needs --prior-ld, even if that is the target's panel again.")
+    own = {name: getattr(files, f"prior_{name}") for name in PER_POPULATION}
+    ld = files.prior_ld or (target.name if files.prior_ld_keep else target)  # other people of the target's panel
+    if ld is target:
         log.warning(f"{files.prior} is fitted with the target's LD. For another ancestry, give --prior-ld.")
         own["blocks"] = own["blocks"] or shared.blocks
-    return load_study(files.prior, files.prior_ld or target, replace(shared, chr=(), **own))
+    return load_study(files.prior, ld, replace(shared, chr=(), **own))
 
 
 def _load_weights(files: PriorInputs) -> "Weights":

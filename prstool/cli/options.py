@@ -2,13 +2,14 @@
 
 A command's parameter whose type is a settings class stands for all of that class's flags. One whose type is
 `dict[str, SomeSettings]` gives one instance a population, named by the POP= prefixes of the class's first
-required flag; a value without a prefix holds for every population. A class that requires nothing is named by its
+required flag; a path or name without a prefix holds for every population. A class that requires nothing is named by its
 first per-population flag, and may have no population at all.
 """
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, fields
 from pathlib import Path
 from types import NoneType, UnionType
@@ -16,8 +17,10 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from prstool.core.chromosomes import CHROMOSOME_CODES
 from prstool.core.errors import UsageError
 from prstool.core.settings import Settings, flag
+from prstool.io.paths import existing
 
 _POPULATION = re.compile(r"([A-Za-z][\w-]*)=(.+)", re.DOTALL)
 _GRIDS = (tuple[float, ...], tuple[int, ...])
@@ -26,7 +29,7 @@ _GRIDS = (tuple[float, ...], tuple[int, ...])
 def typer_parameters(function: Callable[..., None]) -> Iterator[inspect.Parameter]:
     for parameter in inspect.signature(function).parameters.values():
         if group := _settings_class(parameter.annotation):
-            yield from (_option(group, setting) for setting in fields(group))
+            yield from (_option(group, each, get_origin(parameter.annotation) is dict) for each in fields(group))
         else:
             yield parameter.replace(kind=parameter.KEYWORD_ONLY)
 
@@ -42,8 +45,31 @@ def arguments(function: Callable[..., None], given: Mapping[str, Any]) -> dict[s
             populations = _populations(group, given)
             built[name] = {population: _build(group, given, population, populations) for population in populations}
         else:
-            built[name] = _build(group, given, "", [""])
+            population, *others = _populations(group, given) if _required(group) else [""]
+            if others:
+                raise UsageError(f"This command takes one {flag(_required(group)[0])}.")
+            built[name] = _build(group, given, population, [population])
     return built
+
+
+def refuse_repeats(argv: Sequence[str], parameters: Sequence[inspect.Parameter]) -> None:
+    """The parser would keep only the last value of a flag that takes one."""
+    counts = Counter(word.partition("=")[0] for word in argv)
+    for parameter in parameters:
+        kind = get_args(parameter.annotation)[0]
+        if counts[flag(parameter.name)] > 1 and kind not in (bool, list[str], list[str] | None):
+            raise UsageError(f"{flag(parameter.name)} is given twice. Give it once; a list takes commas, as in 1,2.")
+
+
+def named_paths(given: Mapping[str, Any]) -> frozenset[Path]:
+    """Whatever the flags' values might name, with or without a POP= prefix."""
+    texts = [text for value in given.values() for text in (value if isinstance(value, list) else [value])]
+    names = (name for text in texts if isinstance(text, str) for name in (text, text.partition("=")[2]))
+    return frozenset(path.resolve() for name in names if name for path in existing(name))
+
+
+def _required(group: type[Settings]) -> list[str]:
+    return [setting.name for setting in fields(group) if setting.default is MISSING]
 
 
 def _settings_class(annotation: Any) -> type[Settings] | None:
@@ -53,7 +79,7 @@ def _settings_class(annotation: Any) -> type[Settings] | None:
     return annotation if is_class and issubclass(annotation, Settings) else None
 
 
-def _option(group: type[Settings], setting: Field[Any]) -> inspect.Parameter:
+def _option(group: type[Settings], setting: Field[Any], by_population: bool) -> inspect.Parameter:
     about, name = setting.metadata, flag(setting.name)
     kind: Any = setting.type
     default: Any = inspect.Parameter.empty if setting.default is MISSING else setting.default
@@ -62,6 +88,7 @@ def _option(group: type[Settings], setting: Field[Any]) -> inspect.Parameter:
         kind, default, metavar = str, ",".join(f"{value:g}" for value in default), metavar or "LIST"
     elif about["per_population"] or kind == tuple[str, ...]:
         kind, default, metavar = list[str] | None, default or None, metavar or "VALUE"
+        metavar = f"[POP=]{metavar}" if by_population and about["per_population"] else metavar
     elif kind is bool and default:
         name = f"{name}/--no-{name[2:]}"
     owner = next(parent for parent in group.__mro__ if setting.name in inspect.get_annotations(parent))
@@ -79,7 +106,7 @@ def _named(text: str) -> re.Match[str] | None:
 
 def _populations(group: type[Settings], given: Mapping[str, Any]) -> list[str]:
     by_population = [setting.name for setting in fields(group) if setting.metadata["per_population"]]
-    naming = next((setting.name for setting in fields(group) if setting.default is MISSING), by_population[0])
+    naming = [*_required(group), *by_population][0]
     names = [match[1] if match else "" for match in map(_named, given[naming] or [])]
     if not names and (stray := [name for name in by_population if given[name]]):
         raise UsageError(f"{flag(stray[0])} means nothing without {flag(naming)}.")
@@ -102,6 +129,8 @@ def _build(group: type[Settings], given: Mapping[str, Any], population: str, pop
         elif (text := _one_value(name, value or [], population, populations)) is not None:
             kinds: Any = get_args(setting.type) if isinstance(setting.type, UnionType) else [setting.type]
             values[setting.name] = _convert(name, text, next(kind for kind in kinds if kind is not NoneType))
+            if float in kinds and len(populations) > 1 and text in value:
+                raise UsageError(f"{name} is each population's own. Say whose, as in {name} {population}={text}.")
         elif setting.default is MISSING:
             raise UsageError(f"Population {population} has no {name}. Add {name} {population}=PATH.")
     return group(**values)
@@ -134,10 +163,17 @@ def _grid(name: str, text: str, kind: type) -> tuple[Any, ...]:
     for part in filter(None, text.replace(" ", "").split(",")):
         if kind is float:
             values.append(_convert(name, part, float))
-        else:  # whole numbers may be ranges, and chromosomes may be named
-            ends = part.upper().replace("CHR", "").replace("X", "23").split("-", 1)
-            values += range(_convert(name, ends[0], int), _convert(name, ends[-1], int) + 1)[:1000] or [0]
+        else:
+            values += _chromosomes(name, part)
     return tuple(dict.fromkeys(values))
+
+
+def _chromosomes(name: str, text: str) -> range:
+    """One, by its number or name, or a range."""
+    ends = [CHROMOSOME_CODES.get(end.removeprefix("CHR").lstrip("0"), 0) for end in text.upper().split("-", 1)]
+    if not 0 < ends[0] <= ends[-1]:
+        raise UsageError(f"{name} has {text}, which is not a chromosome or a rising range of them, such as 1-22.")
+    return range(ends[0], ends[-1] + 1)
 
 
 def _convert(name: str, text: str, kind: Callable[[str], Any]) -> Any:

@@ -1,15 +1,21 @@
 """Options that several commands share."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from prstool.core.settings import REQUIRED, Settings, option
-from prstool.ld.settings import StudySettings
+from prstool.core.settings import Settings, option
+from prstool.ld.settings import StudyInputs, StudySettings
+
+if TYPE_CHECKING:
+    from prstool.ld.study import Study
 
 Out = Annotated[
-    str, typer.Option("--out", metavar="NAME", help="Prefix of the output files; - sends the main table to stdout.")
+    str,
+    typer.Option(
+        "--out", metavar="NAME", help="Prefix of the output files; - sends the main table, if any, to stdout."
+    ),
 ]
 
 
@@ -23,10 +29,10 @@ class Running(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyFiles(StudySettings):
-    """Inputs"""
+class StudyFiles(StudySettings, StudyInputs):
+    """A GWAS, its LD, and how to read them."""
 
-    sumstats: str = option(REQUIRED, "GWAS summary statistics.", metavar="FILE", per_population=True)
-    ld: str = option(
-        REQUIRED, "LD cache, or genotype panel, of the same ancestry.", metavar="PATH", per_population=True
-    )
+    def load(self) -> "Study":
+        from prstool.ld.study import load_study
+
+        return load_study(self.sumstats, self.ld, self)

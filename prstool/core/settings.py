@@ -4,6 +4,7 @@ The command line, the config file and the Python API all take their options from
 declares them imports nothing heavy, which keeps `--help` fast. A class's docstring titles its group in the help.
 """
 
+from collections.abc import Collection, Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from math import inf
 from typing import Any, Literal, get_args, get_origin
@@ -32,6 +33,12 @@ def option(
     return field(default=default, metadata=about)
 
 
+def like(group: type["Settings"], name: str, **changes: Any) -> Any:
+    """Declare a setting as another class does, perhaps with another `default` or `help`."""
+    (setting,) = (setting for setting in fields(group) if setting.name == name)
+    return field(default=changes.pop("default", setting.default), metadata={**setting.metadata, **changes})
+
+
 def flag(name: str) -> str:
     return "--" + name.rstrip("_").replace("_", "-")
 
@@ -40,16 +47,17 @@ def flag(name: str) -> str:
 class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = getattr(self, setting.name)
-            name = flag(setting.name)
+            name, value = flag(setting.name), getattr(self, setting.name)
             if get_origin(setting.type) is Literal and value not in get_args(setting.type):
                 raise UsageError(f"{name} is {value}; choose from {', '.join(get_args(setting.type))}.")
-            values = value if isinstance(value, tuple) else (value,)
-            if len(values) > MAX_GRID_VALUES:
-                raise UsageError(f"{name} has {len(values):,} values; give at most {MAX_GRID_VALUES}.")
-            for number in values:
-                if isinstance(number, int | float):
-                    _check_range(name, number, *setting.metadata["range"])
+            values = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+            if get_origin(setting.type) is tuple:  # from Python, a list or a single value serves as well
+                object.__setattr__(self, setting.name, values)
+            numbers = [each for each in values if isinstance(each, int | float)]
+            if len(numbers) > MAX_GRID_VALUES:
+                raise UsageError(f"{name} has {len(numbers):,} values; give at most {MAX_GRID_VALUES}.")
+            for number in numbers:
+                _check_range(name, number, *setting.metadata["range"])
 
 
 def _check_range(name: str, number: float, low: float, high: float, above: float) -> None:
@@ -64,3 +72,15 @@ class Seeded(Settings):
     """Running"""
 
     seed: int = option(1, "Seed of every random choice.", low=0)
+
+
+def comma_separated(texts: Iterable[str]) -> list[str]:
+    """The names in a repeated flag, each of whose values may list several."""
+    return [name for text in texts for name in map(str.strip, text.split(",")) if name]
+
+
+def find_population(name: str | None, populations: Collection[str]) -> str | None:
+    """A population by its name in any letter case. The only one needs no name."""
+    if len(populations) == 1 and not (name and all(populations)):
+        return next(iter(populations))
+    return next((each for each in populations if each.lower() == (name or "").lower()), None)

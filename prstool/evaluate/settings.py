@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prstool.core.settings import Seeded, option
+from prstool.ld.settings import Chromosomes
 
 
 @dataclass(frozen=True, kw_only=True)
-class TuningSettings(Seeded):
+class TuningSettings(Chromosomes, Seeded):
     """Tuning"""
 
     select: Literal["stack", "best"] = option("stack", "Combine the candidates, or take the best single one.")
@@ -16,7 +17,6 @@ class TuningSettings(Seeded):
     )
     free_weights: bool = option(False, "Let the stack give a candidate a negative weight.")
     each_method: bool = option(False, "Also write METHOD.weights.tsv for each method, in the folder of NAME.")
-    chr: tuple[int, ...] = option((), "Use only these chromosomes, such as 1-5,X.", low=1, high=26)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,4 +27,6 @@ class ValidateSettings(TuningSettings):
     bootstrap: int = option(1000, "Bootstrap samples behind each interval.", low=100, high=10_000)
     prevalence: float | None = option(None, "In the population; gives R² on the liability scale.", above=0, high=0.999)
     group: str | None = option(None, "Also measure accuracy in each group of this column.", metavar="NAME")
-    highlight: str = option("", "Variants to name in the solution paths, separated by commas.", metavar="ID,ID")
+    highlight: tuple[str, ...] = option(
+        (), "Variants to name in the solution paths, separated by commas.", metavar="ID,ID"
+    )

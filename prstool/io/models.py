@@ -15,6 +15,7 @@ from prstool.core.arrays import Array
 from prstool.core.candidates import Candidates
 from prstool.core.errors import DataError
 from prstool.core.variants import count_reasons
+from prstool.core.words import listing
 from prstool.io.folders import Folder, open_folder, write_folder
 from prstool.io.paths import StrPath, expand
 
@@ -127,7 +128,7 @@ def _check_cover(shards: list[Folder], wanted: Sequence[int], fits: list[list[Fo
             ]
             cause = f"this shard is not of the same fit as {first.path}: they differ in {', '.join(differing)}"
             raise DataError(other.path, cause, "Run every shard with the same inputs and options")
-    cause = f"this fit lacks chromosome{'s' * (len(missing) > 1)} {', '.join(map(str, sorted(missing)))}"
+    cause = f"this fit lacks chromosome {listing(sorted(missing))}"
     raise DataError(first.path, cause, "Give all its shards, or name the chromosomes that you mean with --chr")
 
 

@@ -17,9 +17,9 @@ import polars as pl
 from prstool.core.errors import UsageError
 from prstool.core.progress import log
 from prstool.core.variants import count_reasons
+from prstool.core.words import counted
+from prstool.io.paths import STANDARD_STREAM, inputs_in_use
 from prstool.io.tables.table import write_table
-
-STDOUT = "-"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Outputs:
     """The files of one command, N.<suffix>, staged beside their places until the command has succeeded."""
 
     staging: Path
+    destination: Path
     name: str
     outdated: list[str] = field(default_factory=list)
 
@@ -35,6 +36,8 @@ class Outputs:
 
     def beside(self, file_name: str) -> Path:
         """An output in the same folder that does not start with N."""
+        if (path := self.destination / file_name).resolve() in inputs_in_use.get():
+            raise UsageError(f"This would overwrite {path}, which it reads. Give --out another name.")
         return self.staging / file_name
 
     def retire(self, *suffixes: str) -> None:
@@ -46,18 +49,18 @@ class Outputs:
 
     def dropped(self, dropped: pl.DataFrame) -> None:
         for source, kind, reason, count in count_reasons(dropped).iter_rows():
-            log.info(f"{source}: left out {count:,} {kind}{'s' * (count > 1)}: {reason}")
+            log.info(f"{source}: left out {counted(count, kind)}: {reason}")
         self.table("dropped.tsv", dropped)
 
 
 @contextmanager
 def staged_outputs(prefix: str, main_table: str | None = None) -> Iterator[Outputs]:
     """Stage a command's outputs, then move them into place. With prefix "-", only `main_table` goes to stdout."""
-    if prefix == STDOUT:
+    if prefix == STANDARD_STREAM:
         if main_table is None:
             raise UsageError("This command writes a folder, so --out cannot be -. Give a name.")
         with tempfile.TemporaryDirectory() as staging:
-            outputs = Outputs(Path(staging), "stdout")
+            outputs = Outputs(Path(staging), Path(staging), "stdout")
             yield outputs
             with outputs.path(main_table).open("rb") as table:
                 shutil.copyfileobj(table, sys.stdout.buffer)
@@ -69,7 +72,7 @@ def staged_outputs(prefix: str, main_table: str | None = None) -> Iterator[Outpu
         for leftover in place.parent.glob(f"{escape(marker)}*") if alone else []:
             shutil.rmtree(leftover, ignore_errors=True)  # from a job that was killed
         with tempfile.TemporaryDirectory(prefix=marker, dir=place.parent) as staging:
-            outputs = Outputs(Path(staging), place.name)
+            outputs = Outputs(Path(staging), place.parent, place.name)
             yield outputs
             staged = sorted(Path(staging).iterdir())
             for name in outputs.outdated:
@@ -77,7 +80,8 @@ def staged_outputs(prefix: str, main_table: str | None = None) -> Iterator[Outpu
                     place.with_name(name).rename(outputs.beside(name))
             for path in staged:
                 _replace(path, place.with_name(path.name))
-    log.info(f"Wrote {', '.join(path.name for path in staged)}" + f" in {place.parent}" * (len(place.parts) > 1))
+    where = f" in {place.parent}" if len(place.parts) > 1 else ""
+    log.info(f"Wrote {', '.join(path.name for path in staged)}{where}")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,10 @@ from prstool.core.errors import DataError
 StrPath = str | Path
 CHROMOSOME_NAMES = (*map(str, range(1, 24)), "X", "Y", "XY", "MT")
 HASHED_BYTES = 2**28
+STANDARD_STREAM = "-"
+
+# What the command at work was given to read, which its outputs must not replace.
+inputs_in_use: ContextVar[frozenset[Path]] = ContextVar("inputs_in_use", default=frozenset())
 
 
 def existing(pattern: StrPath, suffix: str = "") -> list[Path]:

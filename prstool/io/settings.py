@@ -76,7 +76,7 @@ class TraitSettings(Settings):
     """Trait"""
 
     trait: str | None = option(None, "The trait's column.", metavar="NAME")
-    covariates: str = option("", "Covariates' columns, separated by commas.", metavar="A,B")
+    covariates: tuple[str, ...] = option((), "Covariates' columns, separated by commas.", metavar="A,B")
     covariate_file: str | None = option(None, "Take the covariates from this file.", metavar="FILE")
     family: Literal["auto", "gaussian", "bernoulli", "poisson"] = option(
         "auto", "Quantitative, binary or a count; auto takes a trait with two values as binary."

@@ -45,9 +45,9 @@ def kernel(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel(function: Function, **options: Any) -> Function:
     """A kernel whose sums may be reordered to fill vector registers. NaN and infinity keep their meaning."""
-    return kernel(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+    return kernel(function, fastmath={"reassoc", "contract", "nsz", "arcp"}, **options)
 
 
 def inlined(function: Function) -> Function:

@@ -60,9 +60,10 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define(getattr(operator, f"i{_name}"), _instruction)
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [values[1]])
+def row_pointer(context: Any, builder: Any, kind: Any, array: Any, row: Any, lanes: int = LANES) -> Any:
+    """The address of one row of a C-ordered float32 array, as a vector."""
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, ir.VectorType(ir.FloatType(), lanes).as_pointer()), [row])
 
 
 def _maximum(builder: Any, left: Any, right: Any) -> Any:
@@ -88,7 +89,7 @@ def _sqrt(builder: Any, x: Any) -> Any:
 @intrinsic
 def load(typing: Any, array: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, values), align=4)
+        return builder.load(row_pointer(context, builder, signature.args[0], *values[:2]), align=4)
 
     return _lanes(types.float32[:, ::1], types.intp), generate
 
@@ -96,7 +97,7 @@ def load(typing: Any, array: Any, row: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row_pointer(context, builder, signature, values), align=4)
+        builder.store(values[2], row_pointer(context, builder, signature.args[0], *values[:2]), align=4)
 
     return types.void(types.float32[:, ::1], types.intp, _lanes), generate
 

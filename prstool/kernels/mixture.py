@@ -12,12 +12,12 @@ from functools import partial
 import numpy as np
 
 from prstool.core.arrays import Array
-from prstool.kernels.compile import kernel, vector_kernel
+from prstool.kernels.compile import vector_kernel
 
 LARGE_EFFECT = 8.0  # u² summed over populations; smaller effects move between variants freely without exchanges
 
 # These allocate nothing, and counting references to their arrays would cost more than their arithmetic.
-_loop = partial(kernel, fastmath={"reassoc", "contract", "nsz", "arcp"}, _nrt=False, no_cfunc_wrapper=True)
+_loop = partial(vector_kernel, _nrt=False)
 _part = partial(_loop, no_cpython_wrapper=True, forceinline=True)  # compiles faster than numba's own inlining
 
 

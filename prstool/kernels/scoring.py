@@ -7,11 +7,11 @@ one table lookup serves a person at four variants and eight scores.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 
 from prstool.core.arrays import Array
 from prstool.kernels.compile import intrinsic, kernel
+from prstool.kernels.lanes import row_pointer
 
 LANES = 8  # scores in one vector register
 GROUPS = 8  # tables in use at once
@@ -24,8 +24,7 @@ def _add_rows(typing: Any, target: Any, to: Any, source: Any, rows: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def address(array: int, row: Any) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-            return builder.gep(builder.bitcast(data, ir.VectorType(ir.FloatType(), LANES).as_pointer()), [row])
+            return row_pointer(context, builder, signature.args[array], arguments[array], row, LANES)
 
         total = builder.load(address(0, arguments[1]), align=4)
         for term in range(len(rows)):

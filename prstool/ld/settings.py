@@ -1,8 +1,9 @@
 """Options for LD and for the variants that enter a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
-from prstool.core.settings import Settings, option
+from prstool.core.chromosomes import MT
+from prstool.core.settings import REQUIRED, Settings, option
 from prstool.io.settings import GwasSettings, MatchSettings
 
 LARGEST_BLOCK = 10_000
@@ -12,7 +13,7 @@ LARGEST_BLOCK = 10_000
 class Chromosomes(Settings):
     """Variants"""
 
-    chr: tuple[int, ...] = option((), "Only these chromosomes, such as 22 or 1-5,X.", low=1, high=26)
+    chr: tuple[int, ...] = option((), "Only these chromosomes, such as 22 or 1-5,X.", low=1, high=MT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,18 @@ class StudySettings(BlockSettings, VariantSettings, CheckSettings, MatchSettings
 
     ld_keep: str | None = option(None, "Use only these people of the panel.", metavar="FILE", per_population=True)
 
+
+@dataclass(frozen=True, kw_only=True)
+class StudyInputs(Settings):
+    """Inputs"""
+
+    sumstats: str = option(REQUIRED, "GWAS summary statistics.", metavar="FILE", per_population=True)
+    ld: str = option(
+        REQUIRED, "LD cache, or genotype panel, of the same ancestry.", metavar="PATH", per_population=True
+    )
+
+
+PER_POPULATION = [setting.name for setting in fields(StudySettings) if setting.metadata["per_population"]]
 
 P1_HELP = "Largest P of a lead."
 P2_HELP = "Members have a P below this."

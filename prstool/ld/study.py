@@ -108,7 +108,7 @@ def open_ld(path: StrPath, keep: StrPath | None = None) -> LdSource:
         return Cache(str(path), folders) if folders else Panel(open_genotypes(path, keep=keep))
 
     files = [*files_behind(path), *files_behind(keep)]
-    return reused(("LD", str(path), keep), files, read, lambda ld: 2 * ld.variants.estimated_size() * bool(folders))
+    return reused(("LD", str(path), keep), files, read, lambda ld: 2 * ld.variants.estimated_size() if folders else 0)
 
 
 def load_study(

@@ -1,7 +1,8 @@
 """What `check` finds out about the inputs of a run, as sections of labelled lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,50 +12,53 @@ from prstool.io.matching.builds import likely_build
 from prstool.ld.agreement import CONTRADICTED
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import Study, load_study
+from prstool.ld.union import union_variants
 from prstool.pipeline.config import Config
+from prstool.pipeline.methods import DEFAULT_METHODS
 from prstool.pipeline.needs import run_needs
 from prstool.pipeline.plan import check_people, make_plan
-from prstool.pipeline.planner import Planner
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
     title: str
     lines: list[tuple[str, str]]
-    variants: int = 0
     dropped: pl.DataFrame | None = None
 
     def __str__(self) -> str:
         return "\n".join([self.title, *(f"  {label:<15}{text}" for label, text in self.lines), ""])
 
 
-def check_study(sumstats: str, ld: str, settings: StudySettings, population: str = "") -> Section:
-    """Load a GWAS and its LD just as a fit would, so that whatever would stop the fit is raised here."""
-    gwas = read_gwas(sumstats, settings)
-    study = load_study(gwas, ld, settings)
-    lines = [*_describe_gwas(gwas), *_describe_match(gwas, study), *_describe_agreement(study)]
-    title = f"{population}: " * bool(population) + f"{sumstats} with {ld}"
-    return Section(title, lines, study.variants.height, study.dropped)
+class Inputs(NamedTuple):
+    sumstats: str
+    ld: str
+    settings: StudySettings
 
 
 def check_config(config: Config) -> Iterator[Section]:
     """The quick checks of the plan and the people first, then each GWAS."""
     make_plan(config)
     check_people(config)
-    planner = Planner(config)
-    for name, population in config.studies.items():
-        settings = planner.study_settings(population)
-        yield check_study(population.sumstats or "", population.ld or "", settings, name)
+    inputs = {name: Inputs(*config.study_of(population)) for name, population in config.studies.items()}
+    yield from check_studies(inputs, config.methods)
 
 
-def describe_needs(studies: Sequence[Section], methods: Sequence[str]) -> Section:
-    needs = run_needs(methods, max(study.variants for study in studies), len(studies))
+def check_studies(inputs: Mapping[str, Inputs], methods: Sequence[str] = DEFAULT_METHODS) -> Iterator[Section]:
+    """Load each GWAS and its LD just as a fit would, so that whatever would stop the fit is raised here.
+
+    The last section has what a run will need, and the record of all that is left out.
+    """
+    studies = []
+    for population, (sumstats, ld, settings) in inputs.items():
+        gwas = read_gwas(sumstats, settings)
+        studies.append(study := load_study(gwas, ld, settings))
+        lines = [*_describe_gwas(gwas), *_describe_match(gwas, study), *_describe_agreement(study)]
+        yield Section(f"{population}: {sumstats} with {ld}".removeprefix(": "), lines)
+        del gwas  # before the next is read
+    union_variants(studies)
+    needs = run_needs(methods, max(study.variants.height for study in studies), len(studies))
     lines = [("Memory", f"{needs.memory_mb:,} MB"), ("Disk", f"{needs.disk_mb:,} MB")]
-    return Section(f"Estimated needs of {', '.join(methods)}", lines)
-
-
-def dropped_by(studies: Sequence[Section]) -> pl.DataFrame:
-    return all_dropped(study.dropped for study in studies if study.dropped is not None)
+    yield Section(f"Estimated needs of {', '.join(methods)}", lines, all_dropped(study.dropped for study in studies))
 
 
 def _describe_gwas(gwas: Gwas) -> Iterator[tuple[str, str]]:
@@ -82,10 +86,8 @@ def _describe_agreement(study: Study) -> Iterator[tuple[str, str]]:
     yield "Effects", "log odds ratios" if study.binary else "linear"
     yield "Effective N" if study.binary else "N", f"{study.n:,.0f}"
     if found.implied_n:
-        yield (
-            "Implied N",
-            f"{found.implied_n:,.0f}, by the standard errors" + " if the trait's SD is 1" * (not study.binary),
-        )
+        proviso = "" if study.binary else " if the trait's SD is 1"
+        yield "Implied N", f"{found.implied_n:,.0f}, by the standard errors{proviso}"
     agreement = found.frequency_correlation
     yield "Frequencies", "none to compare" if agreement is None else f"correlation {agreement:.3f} with the LD's"
     if study.settings.check_ld:

@@ -11,6 +11,7 @@ from prstool.io.genotypes.formats import files_behind, open_cohort
 from prstool.io.people.phenotypes import read_phenotypes
 from prstool.ld.study import load_study, open_ld
 from prstool.pipeline.config import Config
+from prstool.pipeline.methods import METHODS
 from prstool.pipeline.needs import step_needs
 from prstool.pipeline.planner import Fit, Planner
 from prstool.pipeline.pseudo_plan import plan_without_tuning_people
@@ -20,10 +21,11 @@ from prstool.pipeline.steps import Step, reads
 def make_plan(config: Config, sharded: bool = False) -> list[Step]:
     """The steps in an order that can be run. With `sharded`, a fit that allows it is one step a chromosome."""
     target = config.target
-    if "brights" in config.methods and not target.sumstats:
-        raise UsageError(f"brights needs a GWAS of {target.name}. Add one to the config, or list the other methods.")
-    if "brighti" in config.methods and not target.train:
-        raise UsageError(f"brighti needs people to train on. Add train to [population.{target.name}].")
+    for name in config.methods:
+        if METHODS[name].reads == "target GWAS" and not target.sumstats:
+            raise UsageError(f"{name} needs a GWAS of {target.name}. Add one to the config, or list the other methods.")
+        if METHODS[name].reads == "target people" and not target.train:
+            raise UsageError(f"{name} needs people to train on. Add train to [population.{target.name}].")
     planner = Planner(config, _shards(config) if sharded else ())
     if target.tune:
         fit = Fit(lambda base: planner.tuning_people(base if base.tune else target))
@@ -49,11 +51,7 @@ def check_people(config: Config) -> None:
 
 def _shards(config: Config) -> list[tuple[int, ...]]:
     """One shard a chromosome. A chromosome that some population lacks joins the last shard, so that none is empty."""
-    planner = Planner(config)
-    held = [
-        set(load_study(each.sumstats or "", each.ld or "", planner.study_settings(each)).variants["CHR"])
-        for each in config.studies.values()
-    ]
+    held = [set(load_study(*config.study_of(each)).variants["CHR"]) for each in config.studies.values()]
     common = sorted(set.intersection(*held))
     if not common:
         return []
@@ -62,7 +60,7 @@ def _shards(config: Config) -> list[tuple[int, ...]]:
 
 def describe_plan(config: Config, steps: list[Step]) -> Iterator[dict[str, Any]]:
     """Each step for a scheduler. Steps of one `wave` need only the outputs of earlier waves."""
-    variants = max(open_ld(population.ld or "").variants.height for population in config.studies.values())
+    variants = max(open_ld(population.ld).variants.height for population in config.studies.values())
     wave_of: dict[Path, int] = {}
     for step in steps:
         wave = 1 + max((wave_of.get(path, 0) for path in step.inputs), default=0)

@@ -1,15 +1,15 @@
 """The steps that fit each method and validate its models, in whatever order a plan asks for them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from prstool.io.paths import StrPath
 from prstool.io.settings import GenotypeFiles, TraitSettings
 from prstool.ld.settings import Chromosomes, StudySettings
 from prstool.methods.bridge.settings import Stage1Settings, Stage2Settings
-from prstool.pipeline.config import Config, Options, Population
-from prstool.pipeline.methods import METHOD_SETTINGS, VALIDATE_SETTINGS
+from prstool.pipeline.config import Config, Population
+from prstool.pipeline.methods import METHODS, VALIDATE_SETTINGS, Method
 from prstool.pipeline.steps import Input, Step, Words, flags, reads
 
 FINAL_OUTPUTS = ("weights.tsv", "tuning.tsv", "metrics.tsv")
@@ -53,16 +53,6 @@ class Planner:
             for index, shard in enumerate(self.shards)
         ]
 
-    def options(self, method: str | None = None) -> Options:
-        """A method's options over the shared ones. A fit keeps to the variants that the target's genotypes have."""
-        options = self.config.shared | self.config.options.get(method or "", {})
-        extract = (*options.get("extract", ()), *self.config.target.genotypes.given.values())
-        return options | {"extract": extract, "chr": None}
-
-    def study_settings(self, population: Population) -> StudySettings:
-        """For loading a population's study outside a step, on the variants that the fits keep to."""
-        return replace(population.settings, extract=self.options()["extract"])
-
     def study(self, population: Population, fit: Fit, named: bool = False) -> Words:
         """A population's GWAS and LD. The options for reading its own GWAS do not apply to a stand-in."""
         name = population.name if named else ""
@@ -81,21 +71,24 @@ class Planner:
     def tuning_people(self, population: Population) -> Words:
         return [*self.people(population), *reads("--tune", population.tune)]
 
-    def fit(self, method: str, fit: Fit) -> list[Path]:
+    def fit(self, name: str, fit: Fit) -> list[Path]:
         """Add a method's steps, and return its models folders."""
-        if method == "bridge":
+        method, config = METHODS[name], self.config
+        if method.reads == "in stages":
             return self._bridge(fit)
-        options = self.options(method)
-        words: Words = [method, *flags(options, *METHOD_SETTINGS[method])]
-        if method in ("brights", "brighti"):
-            return self.add(fit.prefix + method, [*words, *self._bright_inputs(method, fit)], "models")
-        for population in self.config.studies.values():
-            words += self.study(population, fit, named=True)
-        if method != "clump" and "target" not in options:
-            words += ["--target", next(iter(self.config.studies))]
-        if method == "joint":
-            return self.add(fit.prefix + method, words, "models")
-        return self.add_shards(fit.prefix + method, lambda _: words)
+        options = {"target": next(iter(config.studies))} | config.options_of(name)
+        words: Words = [name, *flags(options, *method.settings), *self._inputs(method, fit)]
+        step = name if method.reads == "target people" else fit.prefix + name  # no stand-in GWAS enters such a fit
+        return self.add_shards(step, lambda _: words) if method.shards else self.add(step, words, "models")
+
+    def _inputs(self, method: Method, fit: Fit) -> Words:
+        config, target = self.config, self.config.target
+        if method.reads == "every GWAS":
+            return [word for each in config.studies.values() for word in self.study(each, fit, named=True)]
+        priors = [_for_prior(word) for base in config.bases for word in self.study(base, fit, named=True)]
+        if method.reads == "target GWAS":
+            return [*self.study(target, fit), *priors]
+        return [*self.people(target), *reads("--pheno", target.train), *priors]
 
     def validate(self, models: Sequence[Path], words: Words) -> None:
         """Add the last step, which writes the final weights and each method's."""
@@ -109,7 +102,7 @@ class Planner:
         self.steps.append(Step("final", [*command, "--out", str(config.out / "final")], outputs))
 
     def _bridge(self, fit: Fit) -> list[Path]:
-        options, target = self.options("bridge"), self.config.target
+        options, target = self.config.options_of("bridge"), self.config.target
 
         def stage1(population: Population, role: str) -> list[Path]:
             own = flags(options | {"role": None}, Stage1Settings, StudySettings)
@@ -130,15 +123,6 @@ class Planner:
         if not target.sumstats:  # the bases' own candidates are carried over as they are
             return [folder for base in self.config.bases for folder in stage1(base, "base")]
         return [*stage1(target, "target"), *(folder for base in self.config.bases for folder in stage2(base))]
-
-    def _bright_inputs(self, method: str, fit: Fit) -> Words:
-        target = self.config.target
-        words = (
-            self.study(target, fit) if method == "brights" else [*self.people(target), *reads("--pheno", target.train)]
-        )
-        for base in self.config.bases:
-            words += map(_for_prior, self.study(base, fit, named=True))
-        return words
 
 
 def _for_prior(word: str | Input) -> str | Input:

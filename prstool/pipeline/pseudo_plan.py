@@ -28,12 +28,12 @@ def plan_without_tuning_people(planner: Planner) -> None:
         return planner.tuning_people(base) if base.tune else on_gwas(train)
 
     whole = Fit(choose_prior)
-    split: Words = ["split", *planner.study(studied, whole), *flags(planner.options(), StudySettings, Seeded)]
+    split: Words = ["split", *planner.study(studied, whole), *flags(config.options_of(), StudySettings, Seeded)]
     train, tune, _ = planner.add(f"pseudo.{studied.name}", split, "train.tsv", "tune.tsv", "split.json")
     part = Fit(choose_prior, {studied.name: train}, "train.")
     models, words = [], [*on_gwas(tune), *reads("--train-sumstats", train)]
     for method in config.methods:
         refits = planner.fit(method, whole)
-        models += refits if method == "brighti" else planner.fit(method, part)  # brighti reads no target GWAS
+        models += planner.fit(method, part)
         words += [word for folder in refits for word in reads("--refit", folder)]
     planner.validate(models, [*words, *planner.people(target), *reads("--test", target.test)])

@@ -25,10 +25,25 @@ def run_plan(steps: list[Step], folder: Path, execute: Callable[[list[str]], int
             log.info(f"{title}: up to date")
             continue
         log.info(title)
-        if code := execute(step.argv + ["--quiet"] * (number < len(steps))):
+        if code := execute(step.argv if step is steps[-1] else [*step.argv, "--quiet"]):
             return code
+        _remove_outdated(receipt, step)
         receipt.write_bytes(_receipt(step, inputs))
     return 0
+
+
+def _remove_outdated(receipt: Path, step: Step) -> None:
+    """Remove the files that the step wrote last time and no longer writes, such as the weights of a dropped method."""
+    try:
+        written = json.loads(receipt.read_bytes())["outputs"]
+    except (OSError, ValueError):
+        return
+    for name, digest in written.items():
+        path = Path(name)
+        is_ours = path.is_file() and path.resolve().parent == step.outputs[0].resolve().parent
+        if is_ours and not any(map(path.samefile, step.outputs)) and fingerprint([path]) == digest:
+            path.unlink()
+            log.info(f"Removed {path}, which was of an earlier config")
 
 
 def _receipt(step: Step, inputs: dict[str, str]) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 
 from prstool.core.settings import Settings, flag
 from prstool.io.paths import StrPath
-from prstool.pipeline.config import is_path
+from prstool.pipeline.sections import is_path
 
 
 @dataclass(frozen=True)

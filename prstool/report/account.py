@@ -10,6 +10,7 @@ import polars as pl
 
 from prstool import __version__
 from prstool.core.variants import count_reasons
+from prstool.core.words import counted
 from prstool.evaluate.pool import parameters
 from prstool.evaluate.results import Validation
 
@@ -50,10 +51,10 @@ def methods_paragraph(validation: Validation) -> tuple[str, list[str]]:
     methods = dict.fromkeys(model.candidates.method for model in validation.models)
     *others, last = (cite(*METHODS.get(method, (method, None))) for method in methods)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "polars"))
-    count = validation.tuning.height
+    named = f"{', '.join(others)}, and {last}" if others else last
     sentences = [
         f"The score was built with prstool {__version__} (Python {platform.python_version()}, {libraries}) from "
-        f"{count:,} candidate model{'s' * (count > 1)} from {', '.join(others)}{', and ' * bool(others)}{last}.",
+        f"{counted(validation.tuning.height, 'candidate model')} from {named}.",
         validation.procedure,
         cite("Stacking follows Hoggart et al.", _BRIDGE) + "." if validation.stacks is not None else "",
         cite("Liability-scale R² follows Lee et al.", _LIABILITY) + "."

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from numpy.typing import ArrayLike
 
 from prstool.core.arrays import Array
+from prstool.core.statistics import significant
 from prstool.evaluate.pool import alike, merit_of, parameters
 from prstool.io.models import Model
 
@@ -71,7 +72,7 @@ class Grid:
     def label_axis(self, axis: Axis, name: str, shown: pl.DataFrame) -> None:
         """Ticks at as many of the values drawn as there is room for."""
         grid = np.unique(shown[name].to_numpy())
-        places, labels = self.place(name, grid), np.array([f"{float(f'{value:.2g}'):g}" for value in grid])
+        places, labels = self.place(name, grid), np.array([f"{significant(value, 2):g}" for value in grid])
         room = max(3, TICK_CHARACTERS // (1 + max(map(len, labels))))
         wanted = np.linspace(places[0], places[-1], len(grid) if len(grid) <= room else 3)
         ticks = np.unique(np.abs(places - wanted[:, None]).argmin(axis=1))

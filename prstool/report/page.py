@@ -5,6 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from prstool.core.settings import comma_separated
+from prstool.core.words import counted
 from prstool.evaluate.results import FINAL, Validation
 from prstool.evaluate.settings import ValidateSettings
 from prstool.report import account
@@ -16,7 +18,7 @@ from prstool.report.tuning_figures import stack_figures, tuning_figures
 
 def write_report(validation: Validation, settings: ValidateSettings, page: Path, folder: Path) -> None:
     accuracy = Accuracy(validation)
-    highlight = [name for name in map(str.strip, settings.highlight.split(",")) if name]
+    highlight = comma_separated(settings.highlight)
     with house_style():
         figures = {
             "comparison": list(comparison_figures(accuracy)),
@@ -31,6 +33,7 @@ def write_report(validation: Validation, settings: ValidateSettings, page: Path,
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters |= {"base64": lambda data: b64encode(data).decode(), "count": "{:,}".format}
+    templates.filters["counted"] = counted
     paragraph, citations = account.methods_paragraph(validation)
     html = templates.get_template("page.html").render(
         final=FINAL,

@@ -54,8 +54,10 @@ def _curves(grid: Grid, label: str, file_name: str) -> Drawing:
         grid.label_axis(axes.xaxis, name, line)
     many[0].set(ylabel=label, title=short(grid.model.name))
     caption = f"{grid.model.name}: {label} along each parameter, through its best value (diamond)."
-    caption += " Dashed: the best from the target's data alone." * (local is not None)
-    caption += " Dash-dotted: the best from the prior alone." * (prior is not None)
+    if local is not None:
+        caption += " Dashed: the best from the target's data alone."
+    if prior is not None:
+        caption += " Dash-dotted: the best from the prior alone."
     return finish(figure, file_name, caption)
 
 

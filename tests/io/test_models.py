@@ -39,7 +39,7 @@ def test_shards_gather_to_the_whole_and_a_bad_set_is_refused(prstool, tmp_path):
     np.testing.assert_array_equal(gathered.candidates.arrays["covariance"], whole.candidates.arrays["covariance"])
     assert len(read_models([one, two], [1, 2])) == 1
     for paths, cause in (
-        ([one, two], "lacks chromosomes 3, 4"),
+        ([one, two], "lacks chromosome 3, 4"),
         ([one, two, rest, again], "chromosome 2 of one fit is given twice"),
         ([tmp_path / "other.models", two, rest], r"they differ in r2 \(parameters\)"),
     ):

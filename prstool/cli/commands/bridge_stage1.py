@@ -7,10 +7,10 @@ def command(out: Out, files: StudyFiles, settings: Stage1Settings) -> None:
 
     Example: prstool bridge-stage1 --sumstats gwas/height.EUR.glm.linear.gz --ld panel/EUR --role base --out EUR
     """
-    from prstool.cli.fitting import load_studies, write_fit
+    from prstool.cli.fitting import write_fit
     from prstool.io.outputs import staged_outputs
     from prstool.methods.bridge.stage1 import fit_bridge_stage1
 
     with staged_outputs(out) as outputs:
-        studies = load_studies({"": files})
-        write_fit(outputs, fit_bridge_stage1(studies[""], settings), studies, settings)
+        study = files.load()
+        write_fit(outputs, fit_bridge_stage1(study, settings), study, settings)

@@ -15,10 +15,10 @@ def command(
 ) -> None:
     """BridgePRS stage 2: candidate models for the target, with the base's posterior as prior, in NAME.models.
 
-    Example: prstool bridge-stage2 --base EUR.models --base-tuning EUR.tuning.tsv
+    Example: prstool bridge-stage2 --base EUR.models --base-tuning prior.tuning.tsv
     --sumstats gwas/height.AFR.glm.linear.gz --ld panel/AFR --fst 0.15 --out EUR-AFR
     """
-    from prstool.cli.fitting import load_studies, write_fit
+    from prstool.cli.fitting import write_fit
     from prstool.core.errors import UsageError
     from prstool.io.models import read_models
     from prstool.io.outputs import staged_outputs
@@ -30,7 +30,7 @@ def command(
         if others:
             raise UsageError("--base takes one fit. Run bridge-stage2 once for each base, and validate them together.")
         prior = best_candidate(base_tuning, model)
-        studies = load_studies({"": files})
-        candidates = fit_bridge_stage2(model, prior, studies[""], settings)
+        study = files.load()
+        candidates = fit_bridge_stage2(model, prior, study, settings)
         inherited = {f"base {name}": digest for name, digest in {"fit": model.fit, **model.recipe.inputs}.items()}
-        write_fit(outputs, candidates, studies, settings, inherited)
+        write_fit(outputs, candidates, study, settings, inherited)

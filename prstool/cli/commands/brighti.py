@@ -30,9 +30,10 @@ def command(
     Example: prstool brighti --bfile cohort/AFR --pheno pheno/AFR_tune.tsv --trait height --covariates age,sex
     --prior gwas/height.EUR.glm.linear.gz --prior-ld panel/EUR --out brighti
     """
+    from prstool.cli.fitting import write_candidates
     from prstool.io.annotations.groups import read_groups
     from prstool.io.genotypes.formats import genotype_files, open_cohort
-    from prstool.io.models import Recipe, write_models
+    from prstool.io.models import Recipe
     from prstool.io.outputs import staged_outputs
     from prstool.io.paths import fingerprint, fingerprints
     from prstool.io.people.phenotypes import read_phenotypes
@@ -60,6 +61,5 @@ def command(
         inputs |= fingerprints(others)
         parameters = asdict(settings) | {"trait": trait.trait, "covariates": trait.covariates, "maf": filters.maf}
         chromosomes = candidates.variants["CHR"].unique().sort().to_list()
-        write_models(outputs.path("models"), candidates, Recipe(parameters, inputs, chromosomes, chromosomes))
-        outputs.dropped(candidates.dropped)
+        write_candidates(outputs, candidates, Recipe(parameters, inputs, chromosomes, chromosomes))
         write_weights(chosen_weights(candidates), outputs.path("weights.tsv"))

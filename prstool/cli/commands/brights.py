@@ -41,15 +41,14 @@ def command(
     """
     from prstool.cli.fitting import write_fit
     from prstool.io.annotations.groups import read_groups
-    from prstool.io.outputs import STDOUT, staged_outputs
-    from prstool.io.paths import fingerprints
+    from prstool.io.outputs import staged_outputs
+    from prstool.io.paths import STANDARD_STREAM, fingerprints
     from prstool.io.weights.files import read_weights, write_weights
-    from prstool.ld.study import load_study
     from prstool.methods.bright.grid import chosen_weights
     from prstool.methods.bright.logit import Logit
     from prstool.methods.bright.summary import fit_brights
 
-    if files.chr and out == STDOUT:
+    if files.chr and out == STANDARD_STREAM:
         raise UsageError("A shard (--chr) writes only a models folder, so --out cannot be -. Give a name.")
     with staged_outputs(out, "weights.tsv") as outputs:
         grouped = read_groups(groups) if groups else None
@@ -58,11 +57,11 @@ def command(
             logit = Logit(
                 read_weights(link.lasso), read_weights(link.corr_pred), link.case_fraction, link.fitted_variance
             )
-        study = load_study(files.sumstats, files.ld, files)
+        study = files.load()
         loaded, inputs = load_priors(priors, study.ld, files)
         others = {"groups": groups, "lasso": link.lasso, "corr-pred": link.corr_pred}
         inputs |= fingerprints(others)
         candidates = fit_brights(study, loaded, settings, grouped, logit)
-        write_fit(outputs, candidates, {"": study}, settings, inputs)
+        write_fit(outputs, candidates, study, settings, inputs)
         if study.variants.height == study.genome.height:
             write_weights(chosen_weights(candidates), outputs.path("weights.tsv"))

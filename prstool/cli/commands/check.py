@@ -5,22 +5,21 @@ from typing import Annotated
 import typer
 
 from prstool.core.errors import UsageError
-from prstool.core.settings import Settings, option
-from prstool.ld.settings import StudySettings
+from prstool.core.settings import Settings, like
+from prstool.io.paths import STANDARD_STREAM
+from prstool.ld.settings import StudyInputs, StudySettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Pair(Settings):
+class _OptionalInputs(Settings):
     """Inputs"""
 
-    sumstats: str | None = option(None, "GWAS summary statistics.", metavar="FILE", per_population=True)
-    ld: str | None = option(
-        None, "LD cache, or genotype panel, of the same ancestry.", metavar="PATH", per_population=True
-    )
+    sumstats: str = like(StudyInputs, "sumstats", default="")
+    ld: str = like(StudyInputs, "ld", default="")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckedFiles(StudySettings, _Pair):
+class CheckedFiles(StudySettings, _OptionalInputs):
     """A study whose files are optional, as a config may name them instead."""
 
 
@@ -36,18 +35,13 @@ def command(
     if bool(config) == bool(inputs) or not all(files.ld for files in inputs.values()):
         raise UsageError("Give either a config, or --sumstats and --ld.")
 
-    from prstool.io.outputs import STDOUT, staged_outputs
-    from prstool.pipeline.check import check_config, check_study, describe_needs, dropped_by
+    from prstool.io.outputs import staged_outputs
+    from prstool.pipeline.check import Inputs, check_config, check_studies
     from prstool.pipeline.config import read_config
-    from prstool.pipeline.methods import DEFAULT_METHODS
 
-    run = read_config(config) if config else None
-    pairs = (check_study(files.sumstats or "", files.ld or "", files, name) for name, files in inputs.items())
-    with staged_outputs(out) if out and out != STDOUT else nullcontext() as outputs:
-        studies = []
-        for study in check_config(run) if run else pairs:
-            print(study, flush=True)
-            studies.append(study)
-        print(describe_needs(studies, run.methods if run else DEFAULT_METHODS), end="")
-        if outputs:
-            outputs.table("dropped.tsv", dropped_by(studies))
+    given = {name: Inputs(files.sumstats, files.ld, files) for name, files in inputs.items()}
+    with staged_outputs(out) if out and out != STANDARD_STREAM else nullcontext() as outputs:
+        for section in check_config(read_config(config)) if config else check_studies(given):
+            print(section, flush=True)
+            if outputs and section.dropped is not None:
+                outputs.table("dropped.tsv", section.dropped)

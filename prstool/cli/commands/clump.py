@@ -9,12 +9,12 @@ def command(out: Out, inputs: dict[str, StudyFiles], settings: ClumpSettings) ->
 
     Example: prstool clump --sumstats gwas/height.EUR.glm.linear.gz --ld panel/EUR --r2 0.1 --kb 250 --out clumped
     """
-    from prstool.cli.fitting import load_studies, write_fit
+    from prstool.cli.fitting import write_fit
     from prstool.io.outputs import staged_outputs
     from prstool.methods.threshold.fit import fit_clump
 
     with staged_outputs(out, "clumps.tsv") as outputs:
-        studies = load_studies(inputs)
+        studies = {population: files.load() for population, files in inputs.items()}
         candidates, clumps = fit_clump(studies, settings)
         outputs.table("clumps.tsv", clumps)
         write_fit(outputs, candidates, studies, settings)

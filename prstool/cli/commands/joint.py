@@ -6,7 +6,7 @@ from prstool.methods.joint.settings import JointSettings, JointStudySettings
 
 @dataclass(frozen=True, kw_only=True)
 class JointFiles(JointStudySettings, StudyFiles):
-    pass
+    """As `StudyFiles`, with the defaults of joint."""
 
 
 def command(out: Out, inputs: dict[str, JointFiles], settings: JointSettings) -> None:
@@ -16,14 +16,14 @@ def command(out: Out, inputs: dict[str, JointFiles], settings: JointSettings) ->
     Example: prstool joint --sumstats EUR=gwas/height.EUR.glm.linear.gz --ld EUR=panel/EUR \
 --sumstats AFR=gwas/height.AFR.glm.linear.gz --ld AFR=panel/AFR --target AFR --out joint
     """
-    from prstool.cli.fitting import load_studies, write_fit
+    from prstool.cli.fitting import write_fit
     from prstool.io.outputs import staged_outputs
     from prstool.io.weights.files import write_weights
     from prstool.methods.joint.fit import fit_joint
 
     populations = settings.target_first(list(inputs))
     with staged_outputs(out, "weights.tsv") as outputs:
-        studies = load_studies({population: inputs[population] for population in populations})
+        studies = {population: inputs[population].load() for population in populations}
         candidates = fit_joint(studies, settings)
         write_fit(outputs, candidates, studies, settings)
         write_weights(candidates.weights_of(0), outputs.path("weights.tsv"))

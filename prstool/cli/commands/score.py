@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,6 +6,7 @@ from prstool.cli.shared import Out
 from prstool.core.errors import UsageError
 from prstool.core.progress import log
 from prstool.evaluate.scoring.settings import CalibrationSettings, ExportSettings
+from prstool.io.paths import STANDARD_STREAM
 from prstool.io.settings import GenotypeFiles, MatchSettings
 from prstool.ld.settings import Chromosomes
 
@@ -39,7 +39,7 @@ def command(
     from prstool.io.outputs import staged_outputs
     from prstool.io.weights.files import read_weights, write_scoring_file
 
-    _check_usage(weights, out, shard, adjusting, export)
+    _check_usage(out, shard, adjusting, export)
     only_converting = export.write_pgs and not (files.given or export.write_weights or adjusting.wanted)
     source = None if only_converting else files.chosen()
     main_table = "weights.tsv" if export.write_weights else "pgs.txt" if export.write_pgs else "scores.tsv"
@@ -59,19 +59,15 @@ def command(
             outputs.table("scores.tsv", scored.table)
             outputs.dropped(scored.dropped)
         if export.write_weights:
-            _write_respelled(outputs, scored, genotypes, "/dev/stdin" if out == "-" else f"{out}.weights.tsv", source)
+            shown = "/dev/stdin" if out == STANDARD_STREAM else f"{out}.weights.tsv"
+            _write_respelled(outputs, scored, genotypes, shown, source)
 
 
-def _check_usage(
-    weights: str, out: str, shard: Chromosomes, adjusting: CalibrationSettings, export: ExportSettings
-) -> None:
+def _check_usage(out: str, shard: Chromosomes, adjusting: CalibrationSettings, export: ExportSettings) -> None:
     if shard.chr and (adjusting.wanted or export.write_pgs):
         raise UsageError("Calibrations and PGS Catalog files are of whole scores. Leave out --chr.")
-    if out == "-" and adjusting.calibrate + export.write_weights + export.write_pgs > (not adjusting.calibrate):
+    if out == STANDARD_STREAM and (adjusting.calibrate or (export.write_weights and export.write_pgs)):
         raise UsageError("These options write more than one table, so --out cannot be -. Give a name.")
-    written = {f"{out}.weights.tsv": export.write_weights, f"{out}.pgs.txt": export.write_pgs}
-    if any(asked and Path(path).resolve() == Path(weights).resolve() for path, asked in written.items()):
-        raise UsageError(f"--out {out} would overwrite {weights}. Give another name.")
 
 
 def _write_calibrated(

@@ -7,12 +7,11 @@ def command(out: Out, files: StudyFiles, settings: SplitSettings) -> None:
 
     Example: prstool split --sumstats gwas/height.AFR.glm.linear.gz --ld panel/AFR --out AFR
     """
-    from prstool.cli.fitting import load_studies
     from prstool.evaluate.summary.files import write_split
     from prstool.evaluate.summary.split import split_study
     from prstool.io.outputs import staged_outputs
 
     with staged_outputs(out) as outputs:
-        study = load_studies({"": files})[""]
+        study = files.load()
         write_split(outputs, study, *split_study(study, settings))
         outputs.dropped(study.dropped)

@@ -41,7 +41,8 @@ def command(
     from prstool.evaluate.summary.tuning import Refit
     from prstool.evaluate.validate import Sample, validate
     from prstool.io.genotypes.formats import open_cohort
-    from prstool.io.outputs import STDOUT, staged_outputs
+    from prstool.io.outputs import staged_outputs
+    from prstool.io.paths import STANDARD_STREAM
     from prstool.io.people.phenotypes import read_phenotypes
     from prstool.io.weights.respell import plink_command
     from prstool.report.write import write_validation
@@ -58,5 +59,5 @@ def command(
         samples |= studies
         validation = validate(loaded, samples.get("tune"), samples.get("test"), genotypes, settings, matching, refit)
         write_validation(outputs, replace(validation, trait=trait.trait or ""), settings)
-    if genotypes and out != STDOUT:
+    if genotypes and out != STANDARD_STREAM:
         log.info(f"To score with PLINK: {plink_command(f'{out}.weights.tsv', 1, *files.chosen())}")

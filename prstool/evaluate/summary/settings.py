@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from prstool.core.errors import UsageError
-from prstool.core.settings import Seeded, option
+from prstool.core.settings import Seeded, like, option
 from prstool.io.settings import GwasSettings
-from prstool.ld.settings import CheckSettings
+from prstool.ld.settings import CheckSettings, StudyInputs, StudySettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +21,8 @@ class SummaryFiles(CheckSettings, GwasSettings):
 
     tune_sumstats: str | None = option(None, "Tune on this independent GWAS, in place of people.", metavar="FILE")
     test_sumstats: str | None = option(None, "Measure accuracy on this independent GWAS.", metavar="FILE")
-    ld: str | None = option(None, "LD cache, or genotype panel, of their ancestry.", metavar="PATH")
-    ld_keep: str | None = option(None, "Use only these people of the panel.", metavar="FILE")
+    ld: str | None = like(StudyInputs, "ld", default=None)
+    ld_keep: str | None = like(StudySettings, "ld_keep")
     refit: tuple[str, ...] = option(
         (), "After prstool split: each of MODELS fitted on the whole GWAS, to release in its place.", metavar="FOLDER"
     )

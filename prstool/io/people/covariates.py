@@ -8,6 +8,7 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
+from prstool.core.settings import comma_separated
 from prstool.io.people.ids import PeopleTable
 from prstool.io.tables.cells import MISSING, NUMBER
 
@@ -18,10 +19,10 @@ COLLINEAR = 1e-7  # the share of a column's length that the columns before it le
 _NO_VALUE = [*MISSING, str(MISSING_CODE)]
 
 
-def covariate_names(listed: str, tables: list[PeopleTable]) -> list[str]:
-    """The names in a comma-separated list, in which PC1-PC10 stands for ten."""
+def covariate_names(listed: tuple[str, ...], tables: list[PeopleTable]) -> list[str]:
+    """The names listed, among which PC1-PC10 stands for ten."""
     names = []
-    for name in filter(None, map(str.strip, listed.split(","))):
+    for name in comma_separated(listed):
         span = re.fullmatch(r"(\D+)(\d+)-\1?(\d+)", name)
         if span and int(span[2]) <= int(span[3]) and not any(table.find(name) for table in tables):
             names += [f"{span[1]}{n}" for n in range(int(span[2]), int(span[3]) + 1)[:MOST_IN_A_RANGE]]

@@ -10,13 +10,12 @@ from prstool.core.arrays import Array
 from prstool.core.candidates import MODEL_COLUMNS, Candidates, named_scores
 from prstool.core.errors import DataError
 from prstool.core.variants import all_dropped, dropped_record
-from prstool.io.paths import StrPath, expand
+from prstool.io.paths import STANDARD_STREAM, StrPath, expand
 from prstool.io.tables.cells import chromosome_codes
 from prstool.io.tables.table import open_table, write_table
 from prstool.io.weights.catalog import GENOTYPE_WEIGHTS, is_catalog, read_catalog, write_catalog
 from prstool.io.weights.layouts import is_weights_header, read_plain
 
-STDIN = "-"
 LAST_POSITION = 2**31 - 1
 LARGEST_WEIGHT = 1e15
 
@@ -59,8 +58,8 @@ def as_weights(weights: pl.DataFrame | Weights) -> Weights:
 
 def read_weights(path: StrPath) -> Weights:
     """Read a file, the files that {chr} stands for, or with "-" the standard input. Weights of 0 are kept."""
-    name = "standard input" if path == STDIN else str(path)
-    pieces = [_read_file(file) for file in expand("/dev/stdin" if path == STDIN else path)]
+    name = "standard input" if path == STANDARD_STREAM else str(path)
+    pieces = [_read_file(file) for file in expand("/dev/stdin" if path == STANDARD_STREAM else path)]
     if any(scores.columns != pieces[0][1].columns for _, scores in pieces):
         raise DataError(name, "its files do not have the same scores", "Give them the same columns")
     table, scores = pl.concat((each for each, _ in pieces), how="diagonal"), pl.concat(each for _, each in pieces)

@@ -50,4 +50,5 @@ def plink_command(weights: str, scores: int, genotypes: str, kind: str) -> str:
     }[kind]
     columns = ["--score-col-nums", f"3-{scores + 2}"] if scores > 1 else []
     scoring = ["--score", weights, "header-read" if scores > 1 else "header", "cols=+scoresums", *columns]
-    return shlex.join(["plink2", *reading, *scoring]) + "  # for each {chr}; add up the sums" * ("{chr}" in main)
+    command = shlex.join(["plink2", *reading, *scoring])
+    return command + "  # for each {chr}; add up the sums" if "{chr}" in main else command

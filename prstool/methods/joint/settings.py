@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prstool.core.errors import UsageError
-from prstool.core.settings import Seeded, option
+from prstool.core.settings import Seeded, find_population, like, option
 from prstool.ld.settings import StudySettings
 
 MOST_POPULATIONS = 5
@@ -14,9 +14,7 @@ MOST_POPULATIONS = 5
 class JointStudySettings(StudySettings):
     """Checking the GWAS"""
 
-    min_n: float = option(
-        0.2, "Drop variants below this share of the median N; the fit allows for the rest.", low=0, high=1
-    )
+    min_n: float = like(StudySettings, "min_n", default=0.2)  # the fit allows for uneven N
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +37,6 @@ class JointSettings(Seeded):
         """The populations in the order of the fit, which does not depend on the order they were given in."""
         if not 1 <= len(populations) <= MOST_POPULATIONS:
             raise UsageError(f"joint takes 1 to {MOST_POPULATIONS} populations, not {len(populations)}.")
-        if populations == [""] or (len(populations) == 1 and self.target is None):
-            return populations
-        if self.target not in populations:
+        if (target := find_population(self.target, populations)) is None:
             raise UsageError(f"Name the population to write weights for with --target: {', '.join(populations)}.")
-        return sorted(populations, key=lambda name: (name != self.target, name))
+        return sorted(populations, key=lambda name: (name != target, name))

@@ -8,6 +8,7 @@ from prstool.core.candidates import MODEL_COLUMNS, Candidates
 from prstool.core.errors import DataError, UsageError
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
+from prstool.core.settings import find_population
 from prstool.core.variants import all_dropped, drop_where
 from prstool.kernels.grouping import GROUP_FULL, IN_LD, MISMATCHED, SELECTED
 from prstool.ld.meta import Meta, meta_analyse
@@ -34,7 +35,7 @@ def fit_s4(studies: Studies, settings: S4Settings | None = None) -> Candidates:
     """
     settings = settings or S4Settings()
     named = by_population(studies)
-    if settings.target and settings.target not in named:
+    if (target := find_population(settings.target or next(iter(named)), named)) is None:
         raise UsageError(f"--target is {settings.target}, but there is no --sumstats {settings.target}=FILE.")
     meta = meta_analyse(list(named.values()))
     first = meta.studies[0]
@@ -42,18 +43,17 @@ def fit_s4(studies: Studies, settings: S4Settings | None = None) -> Candidates:
     information = settings.information or information_constant(meta.variants)
     grid = prior_grid(settings, information, 1.0 if first.binary else first.trait_variance)
 
-    target = list(named).index(settings.target) if settings.target else 0
-    variants = described_variants(meta, target, information, settings)
+    variants = described_variants(meta, list(named).index(target), information, settings)
     variants, failed = quality_control(variants, settings.drop_indels, name)
     decided = _select(meta, variants, settings)
     selections = [table.filter(pl.col("OUTCOME") == SELECTED) for table in decided]
     chosen = pl.concat(selections).unique("INDEX", keep="first", maintain_order=True).sort("INDEX")
     if chosen.is_empty() and not first.settings.chr:
-        cause = f"no variant passes quality control and has P below {max(settings.p):g}"
-        raise DataError(name, cause, "Raise --p, and check the columns of SE and frequency")
+        cause = f"no variant passes quality control and has P below {max(settings.thresholds):g}"
+        raise DataError(name, cause, "Raise --thresholds, and check the columns of SE and frequency")
     _report(selections[0], information)
 
-    table = pl.DataFrame({"p": sorted(map(float, settings.p), reverse=True)}).join(
+    table = pl.DataFrame({"p": sorted(map(float, settings.thresholds), reverse=True)}).join(
         grid, how="cross", maintain_order="left_right"
     )
     return Candidates(
@@ -104,7 +104,7 @@ def _shrink(
 def _unselected(variants: pl.DataFrame, decided: pl.DataFrame, chosen: pl.DataFrame, name: str) -> pl.DataFrame:
     rest = variants.join(chosen, on="INDEX", how="anti", maintain_order="left")
     rest = rest.join(decided.select("INDEX", "OUTCOME"), on="INDEX", how="left", maintain_order="left")
-    rules = {"not significant enough for --p": pl.col("OUTCOME").is_null()}
+    rules = {"not significant enough for --thresholds": pl.col("OUTCOME").is_null()}
     return drop_where(rest, rules | {reason: pl.col("OUTCOME") == code for code, reason in _DISCARDED.items()}, name)[1]
 
 

@@ -57,8 +57,10 @@ def prior_grid(settings: S4Settings, information: float, trait_variance: float) 
             found = _paper_phi(a, b) * trait_variance if paper else phi_for_tails(a, b, AUTO_LOG_TAILS, se)
             phi = np.array([significant(value, 3) for value in found])
         points += [(a, b, *point) for point in zip(phi, _log_tail(a, b, phi, se).round(1), strict=True)]
-        if len(points) * len(settings.p) > MAX_CANDIDATES:
-            raise UsageError(f"--p, --a, --b and --phi make over {MAX_CANDIDATES:,} candidates. Give fewer values.")
+        if len(points) * len(settings.thresholds) > MAX_CANDIDATES:
+            raise UsageError(
+                f"The grid has over {MAX_CANDIDATES:,} points. Give fewer --thresholds, --a, --b or --phi."
+            )
     if not points:
         raise UsageError("The paper's grid has no point for this --a and --b. Give --phi.")
     return pl.DataFrame(points, dict.fromkeys(("a", "b", "phi", "log_tail"), pl.Float64), orient="row")

@@ -30,7 +30,7 @@ def select(meta: Meta, variants: pl.DataFrame, settings: SelectSettings) -> list
     `variants` are of one chromosome, with their INDEX in `meta`, and CM, Z, LOG_P, Q, U and F.
     """
     decided: list[pl.DataFrame] = []
-    for threshold in sorted(settings.p, reverse=True):
+    for threshold in sorted(settings.thresholds, reverse=True):
         candidates = candidates_in_order(variants, threshold)
         # A decision rests on earlier ones only. Without functional scores, one pass thus serves every threshold.
         if decided and decided[-1]["INDEX"].head(candidates.height).equals(candidates["INDEX"]):

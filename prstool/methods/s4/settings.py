@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prstool.core.errors import UsageError
-from prstool.core.settings import Seeded, Settings, option
+from prstool.core.settings import Seeded, Settings, like, option
 from prstool.ld.settings import StudySettings
 
 
@@ -12,7 +12,7 @@ from prstool.ld.settings import StudySettings
 class _AnySampleSize(StudySettings):
     """Checking the GWAS"""
 
-    min_n: float = option(0, "Drop variants below this share of the median N; S4 allows for small N.", low=0, high=1)
+    min_n: float = like(StudySettings, "min_n", default=0.0)  # S4 has its own rule for weak variants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class S4StudySettings(_AnySampleSize):
 class SelectSettings(Settings):
     """Select"""
 
-    p: tuple[float, ...] = option((0.15,), "P-value thresholds; each is fitted over the whole grid.", above=0, high=1)
+    thresholds: tuple[float, ...] = option((0.15,), "P thresholds, each fitted over the whole grid.", above=0, high=1)
     genetic_map: str | None = option(
         None, "Genetic map; otherwise the panel's cM, or 1 cM per Mb if it has none.", metavar="FILE"
     )
@@ -67,7 +67,7 @@ class S4Settings(Seeded, ShrinkSettings, SelectSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (self.p and self.a):
-            raise UsageError("--p and --a each need at least one value.")
+        if not (self.thresholds and self.a):
+            raise UsageError("--thresholds and --a each need at least one value.")
         if self.phi and self.grid == "paper":
             raise UsageError("--phi takes the place of --grid paper. Give one of them.")

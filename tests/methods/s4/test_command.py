@@ -39,7 +39,7 @@ def with_flag(flags, name, value):
 
 
 def test_threads_and_shards_change_nothing(prstool, fit, study):
-    flags = [*MULTI, "--p", "1e-6,0.15"]
+    flags = [*MULTI, "--thresholds", "1e-6,0.15"]
     whole = fit(*flags, "--threads", 1)
     assert_same(whole, fit(*flags, "--threads", 2))
     for chromosome in study.genome["CHR"].unique():
@@ -49,7 +49,7 @@ def test_threads_and_shards_change_nothing(prstool, fit, study):
 
 def test_a_shard_may_select_nothing(prstool, study):
     best = study.genome.group_by("CHR").agg(pl.min("LOG_P")).sort("LOG_P")
-    flags = [*EUR, "--p", np.exp(best["LOG_P"][-1] - 1)]
+    flags = [*EUR, "--thresholds", np.exp(best["LOG_P"][-1] - 1)]
     for chromosome in best["CHR"]:
         prstool("s4", *flags, "--chr", chromosome, "--out", f"shard{chromosome}")
     gathered = read_models(["shard{chr}.models"])[0].candidates
@@ -57,7 +57,7 @@ def test_a_shard_may_select_nothing(prstool, study):
 
 
 def test_a_threshold_is_fitted_as_if_alone(fit):
-    several, alone = fit(*EUR, "--p", "0.02,0.6"), fit(*EUR, "--p", "0.02")
+    several, alone = fit(*EUR, "--thresholds", "0.02,0.6"), fit(*EUR, "--thresholds", "0.02")
     assert several.weights_of(several.table["p"].to_list().index(0.02) + 5).equals(alone.weights_of(5))
 
 
@@ -107,7 +107,7 @@ def test_on_a_cache_groups_stay_within_blocks(prstool, fit, tmp_path):
 
 
 def test_functional_scores_multiply_phi(fit, study):
-    flags = [*EUR, "--information", 1, "--p", 1]  # every variant is then a candidate, whatever its score
+    flags = [*EUR, "--information", 1, "--thresholds", 1]  # every variant is then a candidate, whatever its score
     study.genome.select("ID", SCORE=4.0).write_csv("scores.tsv", separator="\t")
     assert np.allclose(
         fit(*flags, "--phi", 1e-3, "--functional", "scores.tsv").weights, fit(*flags, "--phi", 4e-3).weights
@@ -148,8 +148,8 @@ def test_x_is_one_more_chromosome_and_may_have_its_own_people(fit, tmp_path):
     [
         (["--target", "SAS"], 2, "no --sumstats SAS="),
         (["--phi", "1e-4", "--grid", "paper"], 2, "Give one of them"),
-        (["--p", ""], 2, "at least one value"),
-        (["--p", "1e-300"], 1, "Raise --p"),
+        (["--thresholds", ""], 2, "at least one value"),
+        (["--thresholds", "1e-300"], 1, "Raise --thresholds"),
         (["--functional", "strangers.txt"], 1, "scores none of the variants"),
     ],
 )
