@@ -1,6 +1,5 @@
 """Models folders: candidates on disk, and the gathering of their shards."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,7 +16,7 @@ from prstool.core.errors import DataError
 from prstool.core.variants import count_reasons
 from prstool.core.words import listing
 from prstool.io.folders import Folder, open_folder, write_folder
-from prstool.io.paths import StrPath, expand
+from prstool.io.paths import StrPath, digest_of, expand
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -59,7 +58,7 @@ def write_models(path: Path, candidates: Candidates, recipe: Recipe) -> None:
         "facts": candidates.facts,
     }
     about = {
-        "fit": hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16],
+        "fit": digest_of(json.dumps(identity, sort_keys=True)),
         **identity,
         "chromosomes": list(recipe.chromosomes),
         "genome": list(recipe.genome),

@@ -12,6 +12,7 @@ StrPath = str | Path
 CHROMOSOME_NAMES = (*map(str, range(1, 24)), "X", "Y", "XY", "MT")
 HASHED_BYTES = 2**28
 STANDARD_STREAM = "-"
+_DIGITS = 16
 
 # What the command at work was given to read, which its outputs must not replace.
 inputs_in_use: ContextVar[frozenset[Path]] = ContextVar("inputs_in_use", default=frozenset())
@@ -37,17 +38,31 @@ def missing(path: StrPath, cause: str = "no such file") -> DataError:
     return DataError(path, cause, f"Perhaps you mean {folder}" if folder else "Check the path")
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
-    """A short digest of files' contents. Size and time of change stand in for a file over 256 MB, or a pipe."""
+def digest_of(*parts: str | bytes) -> str:
+    """The start of a SHA-256, which is enough to tell contents apart."""
     digest = hashlib.sha256()
-    for path in paths:
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            status = file.stat()
-            if file.is_file() and status.st_size <= HASHED_BYTES:
-                digest.update(_content_digest(file.resolve(), status.st_ino, status.st_ctime_ns, status.st_size))
-            else:
-                digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
-    return digest.hexdigest()[:16]
+    for part in parts:
+        digest.update(part.encode() if isinstance(part, str) else part)
+    return digest.hexdigest()[:_DIGITS]
+
+
+def checksum(file: Path) -> str:
+    """As `digest_of` a file's contents, which are read once for as long as they stay the same."""
+    status = file.stat()
+    return _checksum(file.resolve(), status.st_ino, status.st_ctime_ns, status.st_size)
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """A digest of files and folders. Size and time of change stand in for a file over 256 MB, or a pipe."""
+
+    def version(file: Path) -> str:
+        status = file.stat()
+        small = file.is_file() and status.st_size <= HASHED_BYTES
+        return checksum(file) if small else f"{status.st_size} {status.st_mtime_ns}"
+
+    return digest_of(
+        *(version(file) for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path]))
+    )
 
 
 def fingerprints(inputs: Mapping[str, str | None]) -> dict[str, str]:
@@ -56,6 +71,6 @@ def fingerprints(inputs: Mapping[str, str | None]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=4096)
-def _content_digest(path: Path, *version: int) -> bytes:
+def _checksum(path: Path, *version: int) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGITS]

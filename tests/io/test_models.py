@@ -25,6 +25,21 @@ def test_candidates_come_back_as_they_were_written(tmp_path, encode):
     np.testing.assert_array_equal(model.candidates.combine(np.array([[2.0], [1.0]])), [[1.5], [-4]])
 
 
+@pytest.mark.parametrize("file", ["variants.tsv", "candidates.tsv", "weights.npy", "manifest.json"])
+@pytest.mark.parametrize("harm", ["changed", "cut", "lost"])
+def test_a_folder_that_is_not_as_it_was_written_is_refused(tmp_path, file, harm):
+    variants = pl.DataFrame({"CHR": 1, "POS": [7], "ID": "a", "A1": "T", "A2": "G", "A1_FREQ": 0.5})
+    written = Candidates("method", variants, np.frombuffer(b"7777", "f4")[None], pl.DataFrame({"phi": [7.0]}))
+    write_models(tmp_path / "a.models", written, Recipe({"kb": 77777}))
+    path = tmp_path / "a.models" / file
+    content = path.read_bytes()
+    path.unlink()
+    if harm != "lost":
+        path.write_bytes(content.replace(b"7", b"8") if harm == "changed" else content[:-3])
+    with pytest.raises(DataError, match=rf"a\.models: .*{file}"):
+        read_models([tmp_path / "a.models"])
+
+
 def test_shards_gather_to_the_whole_and_a_bad_set_is_refused(prstool, tmp_path):
     fit = ["bridge-stage1", *study_flags("EUR")]
     prstool(*fit, "--out", "whole", "--threads", 2)

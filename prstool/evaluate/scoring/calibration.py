@@ -4,7 +4,6 @@ A score's mean is modelled as linear in the principal components, and its varian
 stored with the variants and frequencies that it used, so a person's z score does not depend on who else is scored.
 """
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from prstool.evaluate.scoring.apply import Scored, apply_weights, call_values
 from prstool.evaluate.scoring.sums import MISSING
 from prstool.io.folders import open_folder, write_folder
 from prstool.io.genotypes.cohort import Genotypes
-from prstool.io.paths import StrPath
+from prstool.io.paths import StrPath, digest_of
 from prstool.io.people.components import Components
 from prstool.io.settings import MatchSettings
 from prstool.io.weights.files import Weights
@@ -143,10 +142,9 @@ def _design(values: Array, centre: Array, scale: Array) -> Array:
 
 
 def _digest(weights: Weights) -> str:
-    digest = hashlib.sha256("\t".join(weights.variants["A1"].str.to_uppercase()).encode())
-    for array in (weights.scores.to_numpy(), np.empty(0) if weights.coding is None else weights.coding):
-        digest.update(array.astype("<f4").tobytes())
-    return digest.hexdigest()[:16]
+    arrays = (weights.scores.to_numpy(), np.empty(0) if weights.coding is None else weights.coding)
+    alleles = "\t".join(weights.variants["A1"].str.to_uppercase())
+    return digest_of(alleles, *(array.astype("<f4").tobytes() for array in arrays))
 
 
 def write_calibration(calibration: Calibration, path: Path) -> None:
@@ -157,6 +155,4 @@ def write_calibration(calibration: Calibration, path: Path) -> None:
 def read_calibration(path: StrPath) -> Calibration:
     folder = open_folder(Path(path), "calibration")
     about = folder.manifest
-    if not {"weights", "components", "people"} <= about.keys():
-        raise DataError(path, "its manifest is incomplete", "Copy it again whole, or remake it")
     return Calibration(str(path), about["weights"], about["components"], about["people"], *map(folder.array, ARRAYS))
