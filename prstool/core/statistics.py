@@ -7,6 +7,7 @@ import numpy as np
 from prstool.core.arrays import Array
 
 Z_95 = 1.959963984540054
+MEDIAN_CHI_SQUARE = 0.455  # of one degree of freedom
 LN_10 = math.log(10)
 FEWEST_TO_JUDGE = 20  # variants; a check of a file's plausibility says nothing about fewer
 

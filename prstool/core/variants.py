@@ -27,7 +27,7 @@ def is_on(variants: pl.DataFrame, chromosomes: Sequence[int]) -> Array:
 
 
 def dropped_record(rows: pl.DataFrame, source: str, kind: str = "variant") -> pl.DataFrame:
-    """Rows that carry a REASON, in the layout of N.dropped.tsv. A person's IID goes in ID."""
+    """Rows that carry a REASON, in the layout of NAME.dropped.tsv. A person's IID goes in ID."""
     rows = rows.with_columns(SOURCE=pl.lit(source), KIND=pl.lit(kind))
     return rows.select(
         (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype).alias(name)

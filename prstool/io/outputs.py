@@ -24,7 +24,7 @@ from prstool.io.tables.table import write_table
 
 @dataclass(frozen=True)
 class Outputs:
-    """The files of one command, N.<suffix>, staged beside their places until the command has succeeded."""
+    """The files of one command, NAME.<suffix>, staged beside their places until the command has succeeded."""
 
     staging: Path
     destination: Path
@@ -35,7 +35,7 @@ class Outputs:
         return self.beside(f"{self.name}.{suffix}")
 
     def beside(self, file_name: str) -> Path:
-        """An output in the same folder that does not start with N."""
+        """An output in the same folder that does not start with NAME."""
         if (path := self.destination / file_name).resolve() in inputs_in_use.get():
             raise UsageError(f"This would overwrite {path}, which it reads. Give --out another name.")
         return self.staging / file_name

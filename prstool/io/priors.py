@@ -8,7 +8,7 @@ from prstool.io.gwas.layouts import LAYOUTS, ROLES
 from prstool.io.paths import StrPath, expand
 from prstool.io.tables.names import plain_name
 from prstool.io.tables.table import open_table
-from prstool.io.weights.layouts import is_weights_header
+from prstool.io.weights.layouts import has_metal_weight, is_weights_header
 
 _ROLES = ("z", "corr", "se", "ci_low", *P_VALUES)
 _PATTERNS = " ".join(names.get(role, "") for names in (ROLES, *(each.columns for each in LAYOUTS)) for role in _ROLES)
@@ -23,4 +23,5 @@ def holds_gwas(path: StrPath) -> bool:
         raise DataError(path, "a prior is read twice, which a pipe does not allow", "Save it as a file")
     with open_table(first, lambda cells: is_header(cells, {}) or is_weights_header(cells)) as table:
         names = set(map(plain_name, table.names))
-    return not names & _WEIGHT and any(map(_STATISTIC.fullmatch, names))
+    named_weight = names & _WEIGHT and not has_metal_weight(table)
+    return not named_weight and any(map(_STATISTIC.fullmatch, names))

@@ -1,4 +1,4 @@
-"""Reading back the choice that `validate` recorded in N.tuning.tsv."""
+"""Reading back the choice that `validate` recorded in NAME.tuning.tsv."""
 
 import polars as pl
 

@@ -14,7 +14,8 @@ from numpy.typing import DTypeLike
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.statistics import heterozygosity, positive_definite
-from prstool.core.variants import VARIANT_COLUMNS, site_key
+from prstool.core.variants import VARIANT_COLUMNS, on_chromosomes, site_key
+from prstool.core.words import listing
 from prstool.io.extras import import_extra
 from prstool.io.tables.cells import chromosome_codes
 from prstool.io.tables.names import find_column
@@ -23,8 +24,9 @@ from prstool.ld.source import Pairs
 
 # The panels do not record their sizes. These are of the ones that the authors distribute.
 PUBLISHED_SIZES = {
-    "1kg": {"AFR": 661, "AMR": 347, "EAS": 504, "EUR": 503, "SAS": 489},
-    "ukbb": {"AFR": 7_507, "AMR": 687, "EAS": 2_181, "EUR": 375_120, "SAS": 8_412},
+    f"ldblk_{source}_{population}": size
+    for source, sizes in {"1kg": (661, 347, 504, 503, 489), "ukbb": (7_507, 687, 2_181, 375_120, 8_412)}.items()
+    for population, size in zip(("afr", "amr", "eas", "eur", "sas"), sizes, strict=True)
 }
 LARGEST_STORED_BLOCK = 20_000
 ROUNDING = 1e-6  # an eigenvalue above minus this is no worse than float32 storage makes it
@@ -57,11 +59,16 @@ class PrscsPanel:
             remedy = "Give an unpacked PRS-CS panel, such as ldblk_1kg_eur, and check --chr"
             raise DataError(folder, "it has no files ldblk_*_chrN.hdf5 of these chromosomes", remedy)
         source, population = names[min(names)][1], folder.resolve().name.rpartition("_")[2].upper()
-        self.size = people or PUBLISHED_SIZES.get(source, {}).get(population, 0)
+        self.size = people or PUBLISHED_SIZES.get(folder.resolve().name, 0)
         if not self.size:
             raise DataError(folder, "a PRS-CS panel does not record how many people it has", "Give --people")
         listed = pl.concat(self._listed(code) for code in self.files)
-        self._table = listed.join(_read_snpinfo(folder, source, population), on="ID", maintain_order="left")
+        snpinfo = _read_snpinfo(folder, source, population).filter(on_chromosomes(chromosomes))
+        if absent := sorted(set(snpinfo["CHR"].drop_nulls()) - set(self.files)):
+            raise DataError(
+                folder, f"it has no file for chromosome {listing(absent)}", "Unpack it again, or give --chr"
+            )
+        self._table = listed.join(snpinfo, on="ID", maintain_order="left")
         if self._table.height != listed.height:
             cause = f"its blocks have {listed.height:,} variants, which its snpinfo file does not list once each"
             raise DataError(folder, cause, "Use the snpinfo file that came with it")
@@ -88,7 +95,7 @@ class PrscsPanel:
     def _listed(self, chromosome: int) -> pl.DataFrame:
         tables = [pl.DataFrame(schema={"ID": pl.String, "FILE": pl.Int64, "GROUP": pl.Int64, "PLACE": pl.Int64})]
         with _opened(self.files[chromosome]) as file:
-            for number in sorted(int(name.removeprefix("blk_")) for name in file):
+            for number in range(1, len(file) + 1):
                 block = file[f"blk_{number}"]
                 if not (size := block["snplist"].size):
                     continue

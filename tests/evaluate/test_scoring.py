@@ -66,3 +66,11 @@ def test_candidates_with_and_without_nested_thresholds(ranked):
     sums = score_candidates(candidates, genotypes_from_array(dosages, table), match, np.full(120, 0.3))
     expected = np.nan_to_num(dosages[20:140], nan=0.6).T @ (full[match.query] * match.sign[:, None])
     assert_allclose(sums, expected, atol=5e-5)
+
+
+def test_only_men_have_their_missing_calls_on_y_filled():
+    variants = pl.DataFrame({"CHR": ["Y"], "POS": 1, "ID": "y", "A1": "A", "A2": "G"})
+    people = pl.DataFrame({"IID": list("abcde"), "SEX": [1, 1, 2, 0, 0]})
+    genotypes = genotypes_from_array(np.array([[2, np.nan, np.nan, 2, np.nan]]), variants, people)
+    sums, _ = sum_scores(genotypes, np.arange(1), additive_values(np.array([0.25])), np.ones((1, 1)).__getitem__, 1)
+    assert sums.ravel().tolist() == [1, 0.25, 0, 1, 0]

@@ -50,6 +50,11 @@ def test_a_panels_zeros_are_unknown_distances():
     assert distances([1e6, 2e6, 3e6], [0, 0, 0], [2e6]) is None
 
 
+def test_a_bim_with_some_unknown_distances_is_a_map(tmp_path):
+    (tmp_path / "map").write_text("1 a 1 1000000 A G\n1 b 0 2000000 A G\n1 c 3 3000000 A G\n")
+    assert centimorgans(read_genetic_map(tmp_path / "map"), 1, np.array([2e6])).tolist() == [2]
+
+
 def test_a_panels_morgans_are_converted_and_its_base_pairs_ignored():
     assert distances([1e6, 51e6], [0.01, 0.51], [26e6]) == pytest.approx([26])
     assert distances([1e6, 51e6], [1e6, 51e6], [26e6]) is None

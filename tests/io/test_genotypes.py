@@ -136,6 +136,46 @@ def test_bgen_people_come_from_the_sample_file(tmp_path):
         open_genotypes(write_bgen(path, *simulate(people=3)))
 
 
+def test_bgen_people_that_plink_named_by_both_ids_keep_their_order(tmp_path):
+    bgen = pytest.importorskip("bgen")
+    with bgen.BgenWriter(str(tmp_path / "a.bgen"), 2, samples=["f_a", "f_b"]) as file:
+        file.add_variant("v", "v", "1", 1, ["A", "G"], np.array([[1.0, 0, 0], [0, 0, 1]]))
+    (tmp_path / "a.sample").write_text("FID IID missing sex\n0 0 0 D\nf a 0 1.0\nf b 0 2.0\n")
+    assert open_genotypes(tmp_path / "a.bgen").people.rows() == [("f", "a", 1), ("f", "b", 2)]
+    (tmp_path / "a.sample").write_text("ID_1 ID_2 missing\n0 0 0\nf b 0\nf a 0\n")
+    with pytest.raises(DataError, match="another order"):
+        open_genotypes(tmp_path / "a.bgen")
+
+
+def test_a_bgen_index_of_other_alleles_or_a_damaged_one_is_refused(tmp_path):
+    variants, dosages = simulate()
+    swapped = write("bgen", tmp_path / "b", variants.with_columns(A1="A2", A2="A1"), dosages)
+    path = write("bgen", tmp_path / "a", variants, dosages)
+    for index in (Path(f"{swapped}.bgi").read_bytes(), b"not a database" * 99):
+        Path(f"{path}.bgi").write_bytes(index)
+        with pytest.raises(DataError, match=r"remake any \.bgi"):
+            everything(open_genotypes(path))
+
+
+def test_a_bim_may_lack_cm_and_serve_a_pgen(tmp_path):
+    variants, dosages = simulate()
+    write_bed(tmp_path / "a", dosages, variants)
+    variants.select("CHR", "ID", "POS", "A1", "A2").write_csv(tmp_path / "a.bim", separator=" ", include_header=False)
+    assert open_genotypes(tmp_path / "a").variants.select(COLUMNS).rows() == variants.select(COLUMNS).rows()
+    write_pgen(tmp_path / "a", variants, dosages)
+    for ending in ("bed", "pvar", "psam"):
+        (tmp_path / f"a.{ending}").unlink()
+    genotypes = open_genotypes(tmp_path / "a", "pfile")
+    assert genotypes.variants.select(COLUMNS).rows() == variants.select(COLUMNS).rows()
+    assert_array_equal(everything(genotypes), dosages)
+
+
+def test_dosages_that_a_vcfs_header_does_not_declare_are_not_lost_silently(tmp_path):
+    pytest.importorskip("cyvcf2")
+    with pytest.raises(DataError, match="does not declare"):
+        everything(open_genotypes(write_records(tmp_path / "a.vcf", "a", ["1 1 a A G GT:DS 0/1:0.7"], dosages=False)))
+
+
 def test_vcf_falls_back_on_calls_and_doubles_haploids(tmp_path):
     pytest.importorskip("cyvcf2")
     records = [
@@ -143,8 +183,10 @@ def test_vcf_falls_back_on_calls_and_doubles_haploids(tmp_path):
         "1 2 b A G,T GT:DS 0/1:1,0.25 0/2:. 0/0 .:0.5,0",
         "X 3 c A G GT:DS 1:0.75 .:0.25 0/1:1.25 1",
         "MT 4 d A G GT 1 0 . 1",
+        "2 5 e A G GT:DS 1:0.75 0/1:1 0:0 .:1",
     ]
     expected = [[0.75, 2, 0.5, NAN], [1, 0, 0, 0.5], [0.25, 1, 0, 0], [1.5, 0.5, 1.25, 2], [2, 0, NAN, 2]]
+    expected.append([1.5, 1, 0, 1])
     assert_array_equal(everything(open_genotypes(write_records(tmp_path / "a.vcf", "abcd", records))), expected)
 
 
@@ -156,6 +198,8 @@ def test_vcf_falls_back_on_calls_and_doubles_haploids(tmp_path):
         ("X 1 a A G DS 1", "no GT"),
         ("1 1 a A G GT 0/1/1", "more than two"),
         ("1 1 a A G,T GT:DS 0/1:1", "each ALT"),
+        ("1 1 a A G GT:DS 0/1:1,0", "each ALT"),
+        ("1 1 a A G GT 0/2", "does not list"),
     ],
 )
 def test_vcf_records_that_have_no_one_meaning_are_refused(record, cause, tmp_path):

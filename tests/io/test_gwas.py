@@ -126,6 +126,44 @@ def test_the_base_of_a_logged_p_is_taken_from_the_effects(truth):
         np.testing.assert_allclose(gwas.table["LOG_P"], truth["ln"])
 
 
+def test_a_logarithm_of_unknown_base_must_be_named(read):
+    text = "SNP A1 BETA LOG_P / a A 0.1 -2"
+    with pytest.raises(DataError, match="--column log10_p=LOG_P or"):
+        read(text)
+    assert read(text, column=("log10_p=LOG_P",)).table["LOG_P"][0] == pytest.approx(math.log(0.01))
+
+
+def test_the_n_of_plinks_meta_analysis_counts_studies(read):
+    gwas = read("CHR BP SNP A1 A2 N P P(R) BETA BETA(R) Q I / 1 5 a A G 3 0.05 0.1 0.2 0.2 0.9 0")
+    assert gwas.n_kind == "none" and gwas.table["BETA"][0] == 0.2
+
+
+@pytest.mark.parametrize(
+    ("about", "binary", "n"),
+    [
+        ("TotalControls=1e+05,StudyType=Continuous", False, 100_000),
+        ("TotalSamples=5000,StudyType=Continuous", False, 5000),
+        ("TotalControls=900,TotalCases=100,StudyType=CaseControl", True, 360),
+        ("TotalSamples=5000,StudyType=CaseControl", True, 5000),
+    ],
+)
+def test_the_header_of_a_gwas_vcf_gives_n_and_the_kind_of_trait(read, about, binary, n):
+    table = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT t / 1 5 a G A . PASS . ES:SE 0.1:0.1"
+    gwas = read(f"##SAMPLE=<ID=t,{about}> / {table}")
+    assert (gwas.binary, gwas.table["N"][0]) == (binary, pytest.approx(n))
+
+
+def test_an_n_far_from_the_files_gets_a_warning(read, caplog):
+    assert read("SNP A1 Z N / a A 1 6000", n=5000).table["N"][0] == 5000 and "in its place" not in caplog.text
+    assert read("SNP A1 Z N / a A 1 6000", n=600).table["N"][0] == 600 and "in its place" in caplog.text
+
+
+def test_other_spellings_of_additive_and_of_failure(read):
+    assert read("SNP A1 Z TEST / a A 1 additive / b A 1 dominant").table["ID"].to_list() == ["a"]
+    gwas = read("hm_rsid hm_effect_allele hm_beta standard_error hm_code / a A 1 1 10 / b A 1 1 19")
+    assert gwas.dropped["ID"].to_list() == ["b"]
+
+
 def test_a_missing_or_rounded_se_comes_from_limits_or_p(read):
     table = read("SNP A1 OR L95 U95 / a A 2 1 4").table
     assert table["SE"][0] == pytest.approx(math.log(2) / 1.959964)
@@ -190,6 +228,7 @@ def test_cases_and_controls_give_the_effective_n(read, text, options):
         ("CHR=chr SNP=id BP=pos NMISS=n BETA=b SE=se", "no column of effect alleles"),
         ("A1=ea Z=z", "no column of ids"),
         ("x=id y=ea", "no header"),
+        ("CHR=chr BP='10.583' A1=ea Z=z", "10.583 is not a position"),
         ("SNP=id A1=ea Z='NA'", "none of its rows"),
         ("SNP=id A1=ea Z=z TEST='DOM'", "additive"),
         (LAYOUTS["BRIGHT, correlations"], "--n"),

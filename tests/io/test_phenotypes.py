@@ -205,3 +205,19 @@ def test_real_phenotype_files():
     found = read_phenotypes(path, cohort, TraitSettings(trait="PHENO", covariates="QCOV1,QCOV2,CAT_COV"))
     assert found.trait.tolist() == [float(row[2]) for row in rows if not {"NA", "-9"} & set(row[2:])]
     assert found.covariate_names == ["QCOV1", "QCOV2", "CAT_COV=B"]
+
+
+def test_another_code_for_missing_is_refused_unless_it_could_be_a_measurement(read):
+    with pytest.raises(DataError, match="age has the value -999"):
+        read(CLEAN.replace("\t51\t", "\t-999\t"), covariates="age")
+    assert 999 in read(table(y="850 999 1200 640 1010 770 1500 910")).trait
+
+
+def test_a_data_frame_serves_as_a_file(read):
+    frame = pl.DataFrame({"IID": IDS, "y": Y, "age": AGE}).reverse()
+    found, expected = (
+        read_phenotypes(frame, COHORT, TraitSettings(trait="y", covariates=["age"])),
+        read(CLEAN, covariates="age"),
+    )
+    assert_array_equal(found.trait, expected.trait)
+    assert_array_equal(found.covariates, expected.covariates)

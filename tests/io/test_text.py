@@ -43,6 +43,11 @@ SAVED = {
     "R": '"ID" "X" "Y"\n"1" "007" 1.5 "a"\n"2" "NA" -0.25 "b"\n"3" "c" NA "c"\n',
     "pandas": ",ID,X,Y\n0,007,1.5,a\n1,NA,-0.25,b\n2,c,,c\n",
     "notes": 'ID,X,Y,note\n007,1.5,a,"x, y"\nNA,-0.25,b,"two\nlines"\nc,#N/A,c,\n',
+    "a row commented out": CLEAN.replace("NA\t-0.25", "#old\t9\tz\nNA\t-0.25"),
+    "a mark before the header": "# " + CLEAN.replace("\t", " "),
+    "a UCSC track": 'track name=mine description="ID X"\n' + CLEAN,
+    "many contigs": "##contig=<ID=scaffold>\n" * 25_000 + CLEAN,
+    "names like patterns": "ID\tX\tY\t^.*$\t*\n007\t1.5\ta\t1\t1\nNA\t-0.25\tb\t1\t1\nc\tNA\tc\t1\t1\n",
     "latin-1": "ID\tX\tY\tZ\n007\t1.5\ta\té\nNA\t-0.25\tb\t5'\"\nc\tnan\tc\t\n".encode("latin-1"),
 }
 
@@ -83,10 +88,11 @@ def test_rows_survive_the_edges_of_blocks_and_gzip_members(tmp_path, monkeypatch
         ("ID\tX\tY\na\t1,234\tb\n", "decimal comma or a thousands mark"),
         ("ID\tX\tY\tX\na\t1\tb\t2\n", "two columns named X"),
         (CLEAN + 'd"\n1"\t"\n"\t2\t3\n', "line 5 has"),
+        (CLEAN + 'd\t1\t"x\ne\t2\ty\nf\t3\tz"\n', "line 5 is not closed on that line"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (gzip.compress(CLEAN.encode() + b"x" * 2**24), "over the limit of 4 MB"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(DataError, match=message):
@@ -97,11 +103,16 @@ def test_a_ragged_list_is_padded_and_cut(tmp_path):
     assert read(tmp_path / "list", "a b\nc\nd e f\n", ragged=True).rows() == [("a", "b"), ("c", None), ("d", "e")]
 
 
-@pytest.mark.parametrize("text", ["1,234,567", "1.234.567", "1 234 567", "1234567", "1.234567e+06"])
+@pytest.mark.parametrize("text", ["1,234,567", "1.234.567", "1 234 567", "1\xa0234\xa0567", "1234567", "1.234567e+06"])
 def test_thousands_marks_in_whole_numbers(tmp_path, text):
     (tmp_path / "table").write_text("a\n")
     with open_table(tmp_path / "table", no_header) as table:
         assert table.numbers(pl.Series([text, "12", None]), whole=True).to_list() == [1234567, 12, None]
+
+
+def test_a_point_groups_thousands_where_commas_are_decimal(tmp_path):
+    assert read(tmp_path / "table", "ID;X;Y\na;1.250;0,5\nb;980;0,25\n")["X"].to_list() == [1250, 980]
+    assert read(tmp_path / "table", "ID;X;Y\na;1.250;1,2\nb;0.5;x\nc;0.25;x\n")["X"].to_list() == [1.25, 0.5, 0.25]
 
 
 def test_columns_are_found_in_any_case():

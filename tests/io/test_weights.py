@@ -38,6 +38,11 @@ LAYOUTS = {
     "three columns": ("snp a1 beta\nrs1 A 0.5\nrs2 T 0\n", NAMED),
     "no header": ("rs1 A 0.5\nrs2 T 0\n", NAMED),
     "from R": ('"","ID","A1","mine"\n"1","rs1","A",0.5\n"2","rs2","T",0\n', NAMED),
+    "from pandas, twice": ("Unnamed: 0,ID,A1,mine\n0,rs1,A,0.5\n1,rs2,T,0\n", NAMED),
+    "Catalog format 1": (
+        "rsID,chr_name,chr_position,effect_allele,reference_allele,effect_weight\nrs1,1,100,A,G,0.5\nrs2,X,200,T,C,0\n",
+        FULL,
+    ),
     "with statistics": ("SNP A1 BETA SE P OR gene\nrs1 A 0.5 1 1 2 x\nrs2 T 0 1 1 1 y\n", NAMED),
     "odds ratios": (f"SNP A1 OR P\nrs1 A {np.exp(0.5)} 1\nrs2 T 1 1\n", NAMED),
     "REF and ALT": ("#CHROM POS ID REF ALT A1 BETA\n1 100 rs1 A G A 0.5\nX 200 rs2 C T T 0\n", FULL),
@@ -103,10 +108,22 @@ def test_a_weight_type_of_or_may_mean_the_ratio_or_its_logarithm(given, used, re
     assert_allclose(read(text).scores.to_series(), used)
 
 
+def test_a_column_of_odds_ratios_shows_that_the_weights_are_logarithms(read):
+    text = "#weight_type=OR\nrsID,effect_allele,effect_weight,OR\nrs1,A,0.7,2.01\nrs2,A,0.9,2.46\n"
+    assert_allclose(read(text).scores.to_series(), [0.7, 0.9])
+
+
+def test_a_combined_table_names_each_rows_model(read):
+    weights = read("rsID,effect_allele,effect_weight,effect_type\nrs1,A,2,is_dominant\nrs2,A,1,additive\n")
+    assert_allclose(weights.coding * weights.scores.to_numpy(), [[0, 2, 2], [0, 1, 2]])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("ID A1 WEIGHT\n", "no weights"),
+        ("SNP A1 Weight Zscore\nrs1 A 5000 1.5\n", "Weight is the sample size"),
+        ("rsID,effect_allele,effect_weight,accession\nrs1,A,1,PGS1\nrs1,A,2,PGS2\n", "2 scores, one below another"),
         ("ID A1\nrs1 A\n", "0 columns of weights"),
         ("ID REF ALT WEIGHT\nrs1 A G 1\n", "not a weights file"),
         ("rs1 A G 1\n", "not a weights file"),

@@ -68,11 +68,16 @@ def test_refusals_name_their_cause_and_leave_no_cache(prstool):
         return prstool("ld", "--prscs", folder, *flags, "--out", "n", exits=1).err
 
     assert "no files ldblk" in refusal("absent")
-    assert "--people" in refusal(write_panel(folder="mine"))
-    assert "holds the alleles" in refusal(write_panel(folder="a_eur", info=None))
-    assert "once each" in refusal(write_panel(folder="b_eur", info=INFO[1:]))
-    assert "not correlations" in refusal(write_panel(LD * np.nan, "c_eur"))
-    path = Path("mine/ldblk_1kg_chr1.hdf5")
+    assert "--people" in refusal(write_panel(folder="mine_1kg_eur"))
+    assert "holds the alleles" in refusal(write_panel(folder="a_eur", info=None), "--people", 9)
+    assert "once each" in refusal(write_panel(folder="b_eur", info=INFO[1:]), "--people", 9)
+    assert "not correlations" in refusal(write_panel(LD * np.nan, "c_eur"), "--people", 9)
+    elsewhere = pl.concat([INFO, INFO[:1].with_columns(CHR=2, SNP=pl.lit("other"))])
+    assert "no file for chromosome 2" in refusal(write_panel(folder="d_eur", info=elsewhere), "--people", 9)
+    with h5py.File(f"{write_panel()}/ldblk_1kg_chr1.hdf5", "a") as file:
+        del file["blk_3"]
+    assert "blk_3" in refusal("ldblk_1kg_afr")
+    path = Path("mine_1kg_eur/ldblk_1kg_chr1.hdf5")
     path.write_bytes(path.read_bytes()[:5000])
-    assert "cannot be read" in refusal("mine", "--people", 100)
+    assert "cannot be read" in refusal("mine_1kg_eur", "--people", 100)
     assert not Path("n.ld").exists()

@@ -10,7 +10,7 @@ from prstool.core.chromosomes import MT, Y
 from prstool.core.parallel import in_parallel
 from prstool.core.statistics import heterozygosity
 from prstool.io.genotypes.cohort import CHUNK_BYTES, Genotypes, call_sums, member_bits
-from prstool.io.genotypes.samples import FEMALE
+from prstool.io.genotypes.samples import FEMALE, MALE
 from prstool.io.matching.match import Match
 from prstool.kernels.dosages import sum_dosages, to_values
 from prstool.kernels.scoring import score_packed
@@ -41,10 +41,10 @@ def sum_scores(
     """Σ value(call) · weight over `rows`, people down and scores across. `weights` gives a chunk's rows.
 
     Where the value of a missing call is NaN, it counts as the cohort's expected value; the second result is A1's
-    frequency at those rows. As in PLINK 2, Y and MT count one copy, and women none of Y.
+    frequency at those rows. As in PLINK 2, Y and MT count one copy.
     """
     people = genotypes.people.height
-    everyone, women = member_bits(people), genotypes.people["SEX"].to_numpy() == FEMALE
+    everyone, sex = member_bits(people), genotypes.people["SEX"].to_numpy()
     chromosome = genotypes.variants["CHR"].fill_null(0).to_numpy()[rows]
     frequency = np.full(len(rows), np.nan)
 
@@ -57,10 +57,10 @@ def sum_scores(
             worth[unknown, MISSING] = expected_value(worth, seen)[unknown]
             frequency[chunk] = np.where(unknown, seen, np.nan)
         worth[(chromosome[chunk] == Y) | (chromosome[chunk] == MT)] /= 2
-        part = _product(read, worth, np.ascontiguousarray(weights(chunk), np.float32))[:people]
-        if chromosome[chunk.start] == Y:
-            part[women] = 0
-        return part
+        own = np.ascontiguousarray(weights(chunk), np.float32)
+        return (
+            _sums_on_y(read, worth, own, sex) if chromosome[chunk.start] == Y else _product(read, worth, own)[:people]
+        )
 
     genotypes.prepare(rows)
     pieces = [
@@ -72,6 +72,14 @@ def sum_scores(
     for part in in_parallel(score_chunk, pieces, "Scoring", 24 * people * scores + 2 * CHUNK_BYTES):
         total += part
     return total, frequency
+
+
+def _sums_on_y(read: Array, values: Array, weights: Array, sex: Array) -> Array:
+    """Women have no Y. Someone of unknown sex may be a woman, so only men's missing calls are filled."""
+    called_only = values.copy()
+    called_only[:, MISSING] = 0
+    men, unknown = (_product(read.copy(), each, weights)[: len(sex)] for each in (values, called_only))
+    return np.select([sex[:, None] == MALE, sex[:, None] != FEMALE], [men, unknown], 0)
 
 
 def _product(read: Array, values: Array, weights: Array) -> Array:

@@ -4,7 +4,7 @@ import polars as pl
 
 from prstool.core.errors import DataError
 from prstool.io.paths import StrPath, expand
-from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.cells import chromosome_codes, positions
 from prstool.io.tables.names import CHROMOSOME, find_like
 from prstool.io.tables.table import open_table
 
@@ -28,7 +28,9 @@ def _read(path: StrPath) -> pl.DataFrame:
     with open_table(path, lambda cells: bool(find_like(cells, NAMES[1]))) as table:
         if len(table.names) < len(NAMES):
             raise DataError(path, "it has fewer than three columns", _REMEDY)
-        names = [table.find_like(known) or table.names[place] for place, known in enumerate(NAMES)]
+        second = table.names.index(table.find_like(NAMES[1]) or table.names[1])  # the others stand around it
+        around = (table.names[place % len(table.names)] for place in range(second - 1, second + 2))
+        names = [table.find_like(known) or usual for known, usual in zip(NAMES, around, strict=True)]
         text = table.read(list(dict.fromkeys(names)))
-        start, stop = (table.numbers(text[name], whole=True).cast(pl.Int32, strict=False) for name in names[1:])
+        start, stop = (positions(table.numbers(text[name], whole=True), path) for name in names[1:])
     return text.select(chromosome_codes(text[names[0]]), START=start.cast(pl.Int64), STOP=stop.cast(pl.Int64))

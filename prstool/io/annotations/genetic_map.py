@@ -28,7 +28,7 @@ def read_genetic_map(path: StrPath) -> pl.DataFrame:
     """CHR, POS and CM. Files without a chromosome column take it from the {chr} in their name."""
     named = {Path(str(path).replace("{chr}", name)): name for name in CHROMOSOME_NAMES if "{chr}" in str(path)}
     points = pl.concat(_read_points(file, named.get(file)) for file in expand(path)).unique().sort("CHR", "POS", "CM")
-    if (falling := points.filter(pl.col("CM").diff().over("CHR") < -1e-3)).height:
+    if (falling := points.filter(pl.col("CM") != 0).filter(pl.col("CM").diff().over("CHR") < -1e-3)).height:
         cause = f"its cM fall at {falling['CHR'][0]}:{falling['POS'][0]:.0f}"
         raise DataError(path, cause, "Give cumulative distances, not rates, in the order of this build's positions")
     return points

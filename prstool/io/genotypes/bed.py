@@ -9,7 +9,7 @@ from prstool.core.arrays import Array, runs
 from prstool.core.errors import DataError
 from prstool.io.genotypes.cohort import Reader
 from prstool.io.genotypes.samples import read_fam
-from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.cells import chromosome_codes, positions
 from prstool.io.tables.table import no_header, open_table
 
 MAGIC = b"\x6c\x1b\x01"
@@ -51,14 +51,15 @@ class BedReader(Reader):
 
 def read_bim(path: Path) -> pl.DataFrame:
     with open_table(path, no_header) as table:
-        if len(table.names) != 6:
+        if len(table.names) not in (5, 6):
             raise DataError(path, f"it has {len(table.names)} columns, not six", "Rewrite it with plink --make-bed")
-        rows = table.read(numbers=["2", "3"])
+        chromosome, name, *cm, position, one, other = table.names  # PLINK allows a file without cM
+        rows = table.read(numbers=[*cm, position])
     return rows.select(
-        CHR=chromosome_codes(rows["0"]),
-        POS=pl.col("3").cast(pl.Int32, strict=False),
-        ID="1",
-        A1="4",
-        A2="5",
-        CM="2",
+        chromosome_codes(rows[chromosome]),
+        POS=positions(rows[position], path),
+        ID=name,
+        A1=one,
+        A2=other,
+        CM=pl.col(cm[0]) if cm else pl.lit(0.0),
     )

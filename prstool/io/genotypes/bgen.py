@@ -14,6 +14,7 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.errors import DataError
+from prstool.core.words import first_line
 from prstool.io.extras import import_extra
 from prstool.io.genotypes.cohort import Reader
 from prstool.io.genotypes.samples import named_people, read_sample
@@ -22,6 +23,7 @@ from prstool.io.genotypes.sites import Site, collect_sites
 INDEXED = (
     "SELECT chromosome, position, rsid, allele1, allele2, number_of_alleles FROM Variant ORDER BY file_start_position"
 )
+_DAMAGE = (ValueError, IndexError, RuntimeError, OverflowError, TypeError, sqlite3.Error, pl.exceptions.PolarsError)
 
 
 class BgenReader(Reader):
@@ -36,7 +38,6 @@ class BgenReader(Reader):
             index = Path(f"{path}.bgi")
             self._sites = collect_sites(self._indexed(index) if index.exists() else map(_site, self._open()))
             self.variants = self._sites.variants
-            self._positions = self.variants["POS"].to_numpy()
             if len(self._file) != self._file.header.nvariants:
                 raise ValueError("its .bgi index lists another number of variants")
         if self.variants.height:  # the last record shows whether the file is whole
@@ -45,14 +46,14 @@ class BgenReader(Reader):
     def read(self, rows: Array) -> Array:
         dosages = np.empty((len(rows), self.people.height), np.float32)
         with self._reading():
-            for out, row in zip(dosages, rows, strict=True):
+            for out, row, site in zip(dosages, rows, self.variants.select("POS", "A2")[rows].iter_rows(), strict=True):
                 record = self._file[int(self._sites.record[row])]
-                if record.pos != self._positions[row]:
+                alleles, ploidy = record.alleles, record.ploidy
+                if (record.pos, alleles[0]) != site:
                     raise ValueError("its .bgi index is of another file")
-                ploidy = record.ploidy
-                out[:] = record.alt_dosage if len(record.alleles) == 2 else _dosage(record, self._sites.allele[row])
+                out[:] = record.alt_dosage if len(alleles) == 2 else _dosage(record, self._sites.allele[row])
                 if (ploidy != 2).any():
-                    out *= np.float32(2) / np.maximum(ploidy, 1)
+                    out *= np.float32(2) / np.where(ploidy > 0, ploidy, np.float32(np.nan))
         return dosages
 
     def _open(self) -> Any:
@@ -64,8 +65,9 @@ class BgenReader(Reader):
         try:
             with self._lock:
                 yield
-        except (ValueError, IndexError, RuntimeError, OverflowError, sqlite3.Error) as error:
-            raise DataError(self.path, f"cannot be read as BGEN ({error})", "Check that it is whole") from error
+        except _DAMAGE as error:
+            cause = f"cannot be read as BGEN ({first_line(error)})"
+            raise DataError(self.path, cause, "Check that it is whole, and remake any .bgi index beside it") from error
 
     def _indexed(self, index: Path) -> Iterator[Site]:
         """The variants from a bgenix index, which spares a pass over the genotypes."""
@@ -85,7 +87,7 @@ class BgenReader(Reader):
         people, remedy = read_sample(sample), "Give the .sample file that came with it"
         if people.height != header.nsamples:
             raise DataError(sample, f"it has {people.height:,} people, but {self.path} has {header.nsamples:,}", remedy)
-        if inside is not None and (people["IID"] != inside["IID"]).any() and set(people["IID"]) == set(inside["IID"]):
+        if inside is not None and _reordered(people, inside["IID"]):
             raise DataError(sample, f"it has the people of {self.path} in another order", remedy)
         return people
 
@@ -94,6 +96,12 @@ def sample_file(path: Path) -> Path | None:
     """NAME.sample beside NAME.bgen, or the only NAME_s*.sample, as UK Biobank calls them."""
     found = [*path.parent.glob(f"{escape(path.stem)}.sample")] or [*path.parent.glob(f"{escape(path.stem)}_s*.sample")]
     return found[0] if len(found) == 1 else None
+
+
+def _reordered(people: pl.DataFrame, inside: pl.Series) -> bool:
+    """Whether a person of the .sample file is at another place in the BGEN, which has IID or, from PLINK, FID_IID."""
+    spellings = people["IID"], people["FID"] + "_" + people["IID"]
+    return any((ids.is_in(inside.implode()) & (ids != inside)).any() for ids in spellings)
 
 
 def _site(record: Any) -> Site:

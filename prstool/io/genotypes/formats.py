@@ -27,7 +27,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "bfile": Format("bed", "BedReader", (".bed",), (".bim", ".fam")),
-    "pfile": Format("pgen", "PgenReader", (".pgen",), (".pvar", ".pvar.zst", ".psam")),
+    "pfile": Format("pgen", "PgenReader", (".pgen",), (".pvar", ".pvar.zst", ".psam", ".bim", ".fam")),
     "bgen": Format("bgen", "BgenReader", (".bgen",), (".sample",)),
     "vcf": Format("vcf", "VcfReader", (".vcf.gz", ".vcf.bgz", ".bcf", ".vcf")),
 }

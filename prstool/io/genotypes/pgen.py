@@ -28,10 +28,9 @@ DOSAGE_BITS = 0x60
 class PgenReader(Reader):
     def __init__(self, path: Path) -> None:
         self.path = path
-        pvar, compressed = path.with_suffix(".pvar"), path.with_suffix(".pvar.zst")
-        self._sites = read_pvar(compressed if compressed.exists() and not pvar.exists() else pvar)
+        self._sites = read_pvar(_companion(path, ".pvar", ".pvar.zst", ".bim"))
         self.variants = self._sites.variants
-        self.people = read_fam(path.with_suffix(".psam"))
+        self.people = read_fam(_companion(path, ".psam", ".fam"))
         self._records = int(self._sites.record.max(initial=0)) + 1
         self._idle: SimpleQueue[Any] = SimpleQueue()
         with self._handle() as handle:  # the last record shows whether the file is whole
@@ -78,6 +77,11 @@ class PgenReader(Reader):
         if self._records < self.variants.height:
             offsets = np.append(0, np.cumsum(np.bincount(self._sites.record) + 1)).astype(np.uintp)
         return pgenlib.PgenReader(os.fsencode(self.path), self.people.height, self._records, None, offsets)
+
+
+def _companion(path: Path, *endings: str) -> Path:
+    """The first that exists. plink2 --make-bpgen writes a .bim and a .fam."""
+    return next(filter(Path.exists, map(path.with_suffix, endings)), path.with_suffix(endings[0]))
 
 
 def read_pvar(path: Path) -> Sites:

@@ -9,7 +9,7 @@ from prstool.core.errors import DataError
 from prstool.io.tables.table import no_header, open_table
 
 MALE, FEMALE = 1, 2
-SEX_CODES = dict.fromkeys(["1", "M", "MALE"], MALE) | dict.fromkeys(["2", "F", "FEMALE"], FEMALE)
+SEX_CODES = dict.fromkeys(["1", "1.0", "M", "MALE"], MALE) | dict.fromkeys(["2", "2.0", "F", "FEMALE"], FEMALE)
 NO_FAMILY = "0"
 
 
@@ -34,7 +34,9 @@ def read_fam(path: Path) -> pl.DataFrame:
         elif len(opened.names) >= 5:
             table = opened.read(["0", "1", "4"]).rename({"0": "FID", "1": "IID", "4": "SEX"})
         else:
-            raise DataError(path, f"it has {len(opened.names)} columns, not six", "Rewrite it with PLINK")
+            raise DataError(
+                path, "it has neither a header with #IID nor the six columns of a .fam", "Rewrite it with PLINK"
+            )
     return _complete(table, path)
 
 
@@ -47,7 +49,8 @@ def read_sample(path: Path) -> pl.DataFrame:
             path, "it lacks the two header lines of a .sample file", "Give the file that came with the BGEN"
         )
     columns = {str(name).upper(): column for column, name in zip(table.columns, table.row(0), strict=True)}
-    ids = {"FID": "0", "IID": columns["ID_2"]} if "ID_2" in columns else {"IID": "0"}
+    two_ids = table.width > 1 and table.item(1, 1) == "0" and columns.get("MISSING") != "1"  # an id's type is 0
+    ids = {"FID": "0", "IID": "1"} if two_ids else {"IID": "0"}
     return _complete(table[2:].select(**ids, SEX=columns.get("SEX", pl.lit("0"))), path)
 
 

@@ -90,29 +90,37 @@ class VcfReader(Reader):
 
     def _dosages(self, record: Any, allele: int, may_be_haploid: bool) -> Array:
         """Copies of one allele: DS where it is given and otherwise GT, with a haploid call counted twice."""
-        has_calls, has_dosages = "GT" in record.FORMAT, not self.hard_calls and "DS" in record.FORMAT
+        has_calls, has_dosages = "GT" in record.FORMAT, "DS" in record.FORMAT
+        if has_dosages and self.hard_calls:
+            remedy = 'Add ##FORMAT=<ID=DS,Number=A,Type=Float,Description="Dosage"> with bcftools reheader'
+            raise DataError(self.path, "its records have DS, which its header does not declare", remedy)
         if not has_calls and (may_be_haploid or not has_dosages):
             cause = "no GT to show which DS are haploid" if has_dosages else "neither GT nor DS"
             raise self._bad_record(record, f"has {cause}")
         dosages, haploid = np.full(self.people.height, np.nan, np.float32), np.zeros(self.people.height, bool)
         if has_calls:
-            calls = record.genotype.array()[:, :-1]  # the last column is the phase
-            if calls.shape[1] > 2:
-                raise self._bad_record(record, "has calls of more than two alleles")
-            first, haploid = calls[:, 0], (calls[:, -1] == NO_ALLELE) | (calls.shape[1] == 1)
-            second = np.where(haploid, first, calls[:, -1])
-            copies = (first == allele).astype(np.float32) + (second == allele)
-            np.copyto(dosages, copies, where=np.minimum(first, second) > NO_CALL)
-        if has_dosages and (given := record.format("DS")) is not None:
-            if given.shape[1] < len(record.ALT):
-                if np.isnan(given).all():
-                    return dosages
+            dosages, haploid = self._calls(record, allele)
+            haploid &= may_be_haploid | ~np.isnan(dosages)  # a lone "." is also written for a missing diploid call
+        if has_dosages and (given := record.format("DS")) is not None and not np.isnan(given).all():
+            if given.shape[1] != max(1, len(record.ALT)):
                 raise self._bad_record(record, "does not have a DS for each ALT allele")
-            given = given[:, allele - 1] * (1 + (haploid & may_be_haploid))
+            given = given[:, allele - 1] * (1 + haploid)
             if (np.abs(given - 1) > 1 + ROUNDING).any():
                 raise self._bad_record(record, "has a DS outside 0 to 2, or 0 to 1 for a haploid call")
             np.copyto(dosages, given.clip(0, 2), where=~np.isnan(given))
         return dosages
+
+    def _calls(self, record: Any, allele: int) -> tuple[Array, Array]:
+        """Copies of one allele in GT, and who has a single allele there."""
+        calls = record.genotype.array()[:, :-1]  # the last column is the phase
+        if calls.shape[1] > 2:
+            raise self._bad_record(record, "has calls of more than two alleles")
+        if calls.max() > len(record.ALT):
+            raise self._bad_record(record, "has a call of an allele that it does not list")
+        first, haploid = calls[:, 0], (calls[:, -1] == NO_ALLELE) | (calls.shape[1] == 1)
+        second = np.where(haploid, first, calls[:, -1])
+        copies = (first == allele).astype(np.float32) + (second == allele)
+        return np.where(np.minimum(first, second) > NO_CALL, copies, np.float32(np.nan)), haploid
 
     def _bad_record(self, record: Any, cause: str) -> DataError:
         return DataError(self.path, f"the record at {record.CHROM}:{record.POS} {cause}", "Correct or remove it")
@@ -122,7 +130,7 @@ class VcfReader(Reader):
         cyvcf2 = import_extra("cyvcf2", "vcf", self.path)
         if quieten := getattr(cyvcf2.cyvcf2, "set_htslib_log_level", None):  # releases for numpy 1 lack it
             quieten(0)
-        self._place = "in its header, or is not a VCF or BCF"
+        self._place = "in its header, names a sample twice, or is not a VCF or BCF"
         try:
             # An absolute path, so that htslib never takes the name for an address.
             with closing(cyvcf2.VCF(str(self.path.absolute()), **options)) as file:

@@ -12,7 +12,7 @@ from prstool.io.settings import GwasSettings
 from prstool.io.tables.names import find_column, find_like, plain_name
 
 EFFECTS = ("beta", "or", "z", "corr", "sign")
-P_VALUES = ("log10_p", "p", "ln_p")
+P_VALUES = ("log10_p", "p", "ln_p", "log_p")
 SIZES = ("n", "n_eff", "half_n_eff", "cases", "controls")
 _RIVALS = (("beta", "or"), P_VALUES, ("freq", "other_freq"), ("n", "n_eff", "half_n_eff"))
 _KNOWN_NAME = re.compile("|".join([*" ".join(ROLES.values()).split(), "ref|alt|a2|allele_?[012]|minor_allele"]))

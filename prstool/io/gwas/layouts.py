@@ -28,7 +28,8 @@ ROLES = {
     "ci_high": "ci_upper u95 or_95u",
     "p": "p p_?value p_?val",
     "log10_p": "neg_?log_?10_?p(_?val(ue)?)? _?log10_?p _?log10\\(p\\) mlog(10)?p lp",
-    "ln_p": "ln_?p log_p",
+    "ln_p": "ln_?p",
+    "log_p": "log_?p",  # of a base that only the z scores can show
     "n": "n obs_ct n_?total total_?n sample_?size total_?sample_?size n_?samples nmiss",
     "n_eff": "n_?eff n_effective effective_n",
     "half_n_eff": "neff_half neffdiv2",
@@ -48,9 +49,9 @@ ALLELE_PAIRS = [
     ("allele_?1", "allele_?0"),
     ("reference_allele", "other_allele"),
 ]
-ADDITIVE_TEST = r"(?i)^ADD(-(WGR|CONDTL).*)?$"
+ADDITIVE_TEST = r"(?i)^ADD(ITIVE|-(WGR|CONDTL).*)?$"
 # What the failure column holds in a row to leave out: an error's name, true, or a harmonisation code for failure.
-FAILURE = r"(?i)^([a-z]+_[a-z_]+|separation.*|unfinished|true|9|1[4-8])$"
+FAILURE = r"(?i)^([a-z]+_[a-z_]+|separation.*|unfinished|true|9|1[4-9])$"
 VCF_FIELDS = ["ES", "SE", "LP", "EZ", "AF", "SS", "NS", "NC", "SI"]
 
 
@@ -103,6 +104,7 @@ LAYOUTS = [
     Layout("plink2 --glm", "chrom a1 obs_ct", {"a2": "omitted ax"}, logistic="z_stat"),
     Layout("plink 1.9 --assoc", "a1 f_a f_u", {"freq": "f_u"}),
     Layout("plink 1.9 --linear or --logistic", "test nmiss stat", {"z": "stat"}),
+    Layout("plink 1.9 --meta-analysis", r"p\(r\) q i", {"n": ""}),  # its N counts studies
     Layout("REGENIE", "genpos allele0 log10p", _ONE_IS_EFFECT | {"pos": "genpos", "failure": "extra"}),
     Layout(
         "SAIGE",

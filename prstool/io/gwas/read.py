@@ -1,6 +1,5 @@
 """GWAS summary statistics."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -15,12 +14,12 @@ from prstool.core.variants import VARIANT_COLUMNS, drop_where
 from prstool.io.gwas.columns import Columns
 from prstool.io.gwas.rows import Rows, frame_rows, read_rows
 from prstool.io.gwas.statistics import derive, first_finite, values
-from prstool.io.paths import StrPath, expand, fingerprint
+from prstool.io.paths import StrPath, digest_of, expand, fingerprint
 from prstool.io.settings import GwasSettings
 
 STATISTICS = ["BETA", "SE", "Z", "LOG_P", "N", "FREQ", "INFO"]
 ABSURD = 1e15  # beyond any real statistic, and far enough from overflow to be squared
-SizeKind = Literal["effective", "total", "none"]
+SizeKind = Literal["given", "effective", "total", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +27,7 @@ class Gwas:
     """A GWAS in one layout: CHR POS ID A1 A2 BETA SE Z LOG_P N FREQ INFO, all for the effect allele A1.
 
     BETA is per copy, and a log odds ratio when `binary`. LOG_P is the natural log of P. What the file lacks is null,
-    but every row has Z and LOG_P. `n_kind` says whether N is known to be the effective N of cases and controls. When
+    but every row has Z and LOG_P. `n_kind` says where N came from: --n, or the file's effective or total size. When
     only counts of those suggest log odds ratios, `counted` is their total, the N to use if the effects prove linear.
     """
 
@@ -50,14 +49,18 @@ def read_gwas(path: StrPath | pl.DataFrame, settings: GwasSettings | None = None
     log.info(f"{name}: {columns.layout.name}; the effect allele is {columns.roles['a1']}")
     log.debug(f"{name}: {columns}")
     if table.is_empty():
-        raise DataError(name, "it has no row of an additive test", "Give a GWAS with rows whose TEST is ADD")
+        raise DataError(
+            name, "it has no row of an additive test", "Give rows whose TEST is ADD, or take all with --column test="
+        )
     if rows.other_tests:
         log.info(f"{name}: passed over {rows.other_tests:,} rows whose TEST is not ADD")
     cases, controls = _counts(rows, settings)
     logistic = columns.logistic or np.isfinite(values(table, "or")).any()
-    counted = float(np.nanmax(cases + controls)) if np.isfinite(cases + controls).any() else None
+    counted = float(np.nanmax(cases + controls)) if (np.isfinite(controls) & (cases > 0)).any() else None
     binary = bool(logistic or counted) if settings.effect == "auto" else settings.effect == "log-odds"
     n, n_kind = _sample_sizes(rows, cases, controls, binary, settings)
+    if settings.n:
+        n, n_kind = _given_size(settings.n, n, name, binary), "given"
     statistics = derive(table, n, name, columns.roles) | {"N": n}
     frequency = _frequencies(table, name, columns)
     failed = table["failed"] if "failed" in table else pl.lit(False)
@@ -76,7 +79,7 @@ def effective_size(cases: Array, controls: Array) -> Array:
 
 def _all_rows(path: StrPath | pl.DataFrame, settings: GwasSettings) -> tuple[str, Rows, str]:
     if isinstance(path, pl.DataFrame):
-        digest = hashlib.sha256(path.hash_rows().to_numpy().tobytes()).hexdigest()[:16]
+        digest = digest_of(path.hash_rows().to_numpy().tobytes())
         return "the GWAS", frame_rows(path, "the GWAS", settings), digest
     files = expand(path)
     pieces = [read_rows(file, settings) for file in files]
@@ -104,22 +107,28 @@ def _counts(rows: Rows, settings: GwasSettings) -> tuple[Array, Array]:
 def _sample_sizes(
     rows: Rows, cases: Array, controls: Array, binary: bool, settings: GwasSettings
 ) -> tuple[Array, SizeKind]:
-    table = rows.table
-    if settings.n:
-        return np.full(table.height, float(settings.n)), "effective"
-    total = values(table, "n")
-    from_counts = effective_size(cases, controls)
-    if len(from_counts) == 1 and np.isfinite(from_counts).all() and np.isfinite(total).any():
-        from_counts = from_counts * total / max(np.nanmax(total), 1)  # a variant that fewer people have keeps its share
-    stated = [values(table, "n_eff"), 2 * values(table, "half_n_eff")] if not settings.cases else []
-    effective: list[tuple[Array, SizeKind]] = [(size, "effective") for size in [*stated, *[from_counts] * binary]]
-    totals: list[tuple[Array, SizeKind]] = [
-        (size, "total") for size in (total, cases + controls, np.array([rows.totals.get("n", np.nan)]))
-    ]
-    for size, kind in effective + totals if binary else totals + effective:
-        if (size > 0).any():
-            return np.broadcast_to(size, table.height).copy(), kind
+    """The first kind of N that the file has: an effective one for log odds ratios, and otherwise a total."""
+    table, total = rows.table, values(rows.table, "n")
+    effective = [] if settings.cases else [values(table, "n_eff"), 2 * values(table, "half_n_eff")]
+    if binary:
+        from_counts = effective_size(cases, controls)
+        if len(from_counts) == 1 and np.isfinite(total).any():  # a variant that fewer people have keeps its share
+            from_counts = from_counts * total / max(np.nanmax(total), 1)
+        effective.append(from_counts)
+    totals = [total, cases + controls, np.array([rows.totals.get("n", np.nan)])]
+    offered: dict[SizeKind, list[Array]] = {"effective": effective, "total": totals}
+    for kind in offered if binary else reversed(offered):
+        for size in offered[kind]:
+            if (size > 0).any():
+                return np.broadcast_to(size, table.height).copy(), kind
     return np.full(table.height, np.nan), "none"
+
+
+def _given_size(given: float, stated: Array, name: str, binary: bool) -> Array:
+    """--n, for every variant. For log odds ratios it may well be far below the file's, which is often the total."""
+    if np.isfinite(stated).any() and not binary and not 0.5 < given / (typical := np.nanmedian(stated)) < 2:
+        log.warning(f"{name} gives N = {typical:,.0f}, but --n {given:,.0f} is used in its place.")
+    return np.full(len(stated), float(given))
 
 
 def _frequencies(table: pl.DataFrame, name: str, columns: Columns) -> pl.Expr:

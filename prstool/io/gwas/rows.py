@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from prstool.core.chromosomes import MT
 from prstool.core.errors import DataError
 from prstool.core.statistics import LN_10
-from prstool.core.variants import VARIANT_SCHEMA
 from prstool.io.gwas.columns import P_VALUES, SIZES, Columns, choose_analysis, is_header, map_columns, overrides
 from prstool.io.gwas.layouts import ADDITIVE_TEST, FAILURE, GWAS_VCF, VCF_FIELDS
 from prstool.io.matching.alleles import other_allele
 from prstool.io.settings import GwasSettings
-from prstool.io.tables.cells import by_runs, chromosome_codes, number
+from prstool.io.tables.cells import by_runs, chromosome_codes, number, positions
 from prstool.io.tables.names import find_column
 from prstool.io.tables.table import Table, open_table
 
@@ -24,9 +24,9 @@ _TEXT = ("chr", "id", "a1", "a2", "ref", "alt", "minor_allele", "test", "failure
 _WHOLE = ("pos", *SIZES)
 _PLACE_IN_ID = r"^(?:chr)?([0-9]{1,2}|X|Y|MT?)[:_]([0-9]+)(?:$|[:_])"
 _TOTALS = {  # in a VCF's header, the names of daner's columns, or the YAML file beside a GWAS-SSF table
-    "cases": r"TotalCases=(\d+)|(?i:FRQ_A_)(\d+)|case_count: *(\d+)",
-    "controls": r"TotalControls=(\d+)|(?i:FRQ_U_)(\d+)|control_count: *(\d+)",
-    "n": r"sample_size: *(\d+)",
+    "cases": r"TotalCases=(\d+(?:\.?\d*[eE]\+?\d\d?)?)|(?i:FRQ_A_)(\d+)|case_count: *(\d+)",
+    "controls": r"TotalControls=(\d+(?:\.?\d*[eE]\+?\d\d?)?)|(?i:FRQ_U_)(\d+)|control_count: *(\d+)",
+    "n": r"TotalSamples=(\d+(?:\.?\d*[eE]\+?\d\d?)?)|sample_size: *(\d+)",
 }
 
 Numbers = Callable[[pl.Series, bool], pl.Series]
@@ -55,6 +55,7 @@ def read_rows(path: Path, settings: GwasSettings) -> Rows:
         if is_vcf:
             sample = choose_analysis(opened.names[9:], str(path), settings)
             notes = "".join(line for line in opened.preamble if line.startswith(f"##SAMPLE=<ID={sample},"))
+            columns = replace(columns, logistic="StudyType=CaseControl" in notes)
             chunks = _vcf_chunks(opened, sample)
         else:
             notes = " ".join(opened.names) + _side_file(path)
@@ -63,7 +64,7 @@ def read_rows(path: Path, settings: GwasSettings) -> Rows:
             chunks = opened.chunks(list(names.values()), set(names.values()) - as_text)
         pieces, seen = [], 0
         for chunk in chunks:
-            pieces.append(_typed(chunk, columns, lambda text, whole: opened.numbers(text, whole=whole)))
+            pieces.append(_typed(chunk, columns, lambda text, whole: opened.numbers(text, whole=whole), str(path)))
             seen += chunk.height
     if not pieces:
         raise DataError(path, "it has a header but no rows", "Check the step that wrote it")
@@ -75,7 +76,7 @@ def read_rows(path: Path, settings: GwasSettings) -> Rows:
 
 def frame_rows(frame: pl.DataFrame, name: str, settings: GwasSettings) -> Rows:
     columns = map_columns(frame.columns, name, settings)
-    table = _typed(frame, columns, lambda values, whole: values.cast(pl.Float64, strict=False).fill_nan(None))
+    table = _typed(frame, columns, lambda values, whole: values.cast(pl.Float64, strict=False).fill_nan(None), name)
     return Rows(table, columns, _totals(" ".join(frame.columns)), frame.height - table.height)
 
 
@@ -86,7 +87,7 @@ def _needed(columns: Columns) -> dict[str, str]:
     return {role: name for role, name in roles.items() if role not in spare}
 
 
-def _typed(chunk: pl.DataFrame, columns: Columns, numbers: Numbers) -> pl.DataFrame:
+def _typed(chunk: pl.DataFrame, columns: Columns, numbers: Numbers, source: str) -> pl.DataFrame:
     roles = _needed(columns)
     if "test" in roles:
         chunk = chunk.filter(by_runs(chunk[roles["test"]], lambda test: test.str.contains(ADDITIVE_TEST)))
@@ -97,7 +98,7 @@ def _typed(chunk: pl.DataFrame, columns: Columns, numbers: Numbers) -> pl.DataFr
             values |= _p_values(chunk[name], numbers)
         elif role not in _TEXT:
             values[role] = chunk[name] if _is_parsed(chunk[name]) else numbers(chunk[name], role in _WHOLE)
-    variants = _variants(text, values.pop("pos", None), columns)
+    variants = _variants(text, values.pop("pos", None), columns, source)
     if "other_freq" in values:
         values["freq"] = 1 - values.pop("other_freq")
     if "minor_allele" in text and "freq" in values:
@@ -111,7 +112,7 @@ def _is_parsed(values: pl.Series) -> bool:
     return values.dtype == pl.Float64 and not values.is_nan().any()
 
 
-def _variants(text: Mapping[str, pl.Series], position: pl.Series | None, columns: Columns) -> pl.DataFrame:
+def _variants(text: Mapping[str, pl.Series], position: pl.Series | None, columns: Columns, source: str) -> pl.DataFrame:
     table = pl.DataFrame(dict(text))
     table = table.with_columns(pl.lit(None, pl.String).alias(role) for role in ("id", "a2") if role not in text)
     if "chr" in text and position is not None:
@@ -128,7 +129,7 @@ def _variants(text: Mapping[str, pl.Series], position: pl.Series | None, columns
         name = name.str.extract("^([^,]*)")
     return table.select(
         CHR=code.replace(columns.layout.mitochondrion, MT).zip_with(chromosome == "25", code),
-        POS=position.cast(VARIANT_SCHEMA["POS"], strict=False),
+        POS=positions(position.cast(pl.Float64), source),
         ID=name,
         A1=a1,
         A2=a2,
@@ -178,4 +179,6 @@ def _side_file(path: Path) -> str:
 def _totals(notes: str) -> dict[str, float]:
     """Summed, as the YAML file lists each sample of a study."""
     found = {role: re.findall(pattern, notes) for role, pattern in _TOTALS.items()}
-    return {role: sum(float("".join(groups)) for groups in counts) for role, counts in found.items() if counts}
+    totals = {role: sum(float("".join(groups)) for groups in counts) for role, counts in found.items() if counts}
+    # A GWAS-VCF of a quantitative trait counts everyone as a control.
+    return totals if totals.get("cases") else {"n": totals.get("n") or totals.get("controls") or np.nan}

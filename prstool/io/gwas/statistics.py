@@ -10,6 +10,7 @@ from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.core.statistics import FEWEST_TO_JUDGE, LN_10, Z_95, log_p_of_z, t_of_correlation, z_of_log_p
+from prstool.io.gwas.columns import P_VALUES
 from prstool.io.gwas.rows import SMALLEST_P
 
 LOG_P_OF_ZERO = -323 * LN_10  # the smallest float
@@ -98,29 +99,32 @@ def _standard_errors(table: pl.DataFrame) -> Array:
 
 def _log_p(table: pl.DataFrame, z: Array, source: str, names: Mapping[str, str]) -> Array:
     """The natural log of P; −inf for a literal 0. The z scores confirm the base of a logarithm."""
-    role = next((role for role in ("log10_p", "p", "ln_p") if role in table and table[role].count()), None)
+    role = next((role for role in P_VALUES if role in table and table[role].count()), None)
     if role is None:
         return np.full(table.height, np.nan)
-    given = values(table, role)
+    given, name = values(table, role), names[role]
     if role == "p" and np.count_nonzero(given < 0) > table[role].count() / 2:
-        role = "ln_p"
-        names = {role: names["p"]}
-    if role == "p":
-        if (wrong := (given < 0) | (given > 1 + 1e-6)).any():
-            cause = f"column {names['p']} has the value {given[wrong][0]:g}, which is no P value"
-            raise DataError(source, cause, f"If it is a logarithm, give --column log10_p={names['p']}")
-        tiny = values(table, "tiny_log_p")
-        log_p = np.where(np.isfinite(tiny), tiny, np.minimum(np.log(given), 0))
-    else:
-        log_p = -np.abs(given) * (LN_10 if role == "log10_p" else 1)
+        role = "log_p"
+    log_p = _log_of_p(table, source, name) if role == "p" else -np.abs(given) * (LN_10 if role == "log10_p" else 1)
     ratios = _log_p_ratios(log_p, z)
     if len(ratios) >= FEWEST_TO_JUDGE:
-        other_base = {"log10_p": 1 / LN_10, "ln_p": LN_10}.get(role, 1)
-        if other_base != 1 and abs(np.log(np.median(ratios) * other_base)) < 0.15:
-            log.info(f"{source}: {names[role]} is a logarithm to base {'e' if other_base < 1 else 10}, by the effects")
+        other_base = 1 / LN_10 if role == "log10_p" else LN_10
+        if role != "p" and abs(np.log(np.median(ratios) * other_base)) < 0.15:
+            log.info(f"{source}: {name} is a logarithm to base {'e' if other_base < 1 else 10}, by the effects")
             log_p, ratios = log_p * other_base, ratios * other_base
-        _report_disagreement(ratios, source, names[role])
+        _report_disagreement(ratios, source, name)
+    elif role == "log_p":
+        cause = f"{name} is a logarithm of P, and too few standard errors show its base"
+        raise DataError(source, cause, f"Give --column log10_p={name} or --column ln_p={name}")
     return np.asarray(log_p)
+
+
+def _log_of_p(table: pl.DataFrame, source: str, name: str) -> Array:
+    p, tiny = values(table, "p"), values(table, "tiny_log_p")
+    if (wrong := (p < 0) | (p > 1 + 1e-6)).any():
+        cause = f"column {name} has the value {p[wrong][0]:g}, which is no P value"
+        raise DataError(source, cause, f"If it is a logarithm, give --column log10_p={name}")
+    return np.where(np.isfinite(tiny), tiny, np.minimum(np.log(p), 0))
 
 
 def _log_p_ratios(log_p: Array, z: Array) -> Array:

@@ -30,7 +30,7 @@ def listed_in(path: str, variants: pl.DataFrame, name: str, settings: MatchSetti
 
 
 def _read_ids(path: Path) -> pl.Series:
-    """The column with a name for ids, the second of a .bim, or else the first."""
+    """The column with a name for ids, the second of a .bim, or else every word, as PLINK reads a list."""
     with open_table(path, lambda cells: bool(find_like(cells, VARIANT_ID)), ragged=True) as table:
-        is_bim = ".bim" in path.suffixes and len(table.names) > 1
-        return table.read([table.find_like(VARIANT_ID) or table.names[is_bim]]).to_series()
+        named = table.find_like(VARIANT_ID) or (".bim" in path.suffixes and table.find("1"))
+        return pl.concat(table.read([named] if named else None).get_columns())

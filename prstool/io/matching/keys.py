@@ -76,7 +76,7 @@ def check_overlap(
     if settings.match_by == "position":
         _check_build(query, reference, names, np.flatnonzero(~is_paired), sites)
     if not sites:
-        cause = f"it has no variant in common with {names[1]}: it has {_example(query)}, and that {_example(reference)}"
+        cause = f"it has no variant in common with {names[1]}; they start {_example(query)} and {_example(reference)}"
         raise DataError(names[0], cause, "Check that both have the same build, chromosomes and kind of id")
     if not shared or (
         settings.min_overlap and sites >= FEWEST_TO_JUDGE and shared < _fewest_agreeing(sites, reference)
@@ -86,8 +86,9 @@ def check_overlap(
     if shared < settings.min_overlap * min(query.height, reference.height):
         possible = _comparable(query, reference)
         if shared < settings.min_overlap * possible:
-            cause = f"it shares only {shared:,} of a possible {possible:,} variants with {names[1]}, as if by chance"
-            raise DataError(names[0], cause, f"Check its build. {_BUILD_REMEDY}, or lower --min-overlap")
+            cause = f"it shares only {shared:,} of a possible {possible:,} variants with {names[1]}"
+            remedy = "Check that both have one build and kind of id, or lower --min-overlap to go on with so few"
+            raise DataError(names[0], cause, remedy)
 
 
 def _fewest_agreeing(sites: int, reference: pl.DataFrame) -> float:

@@ -30,12 +30,12 @@ class Components:
         return self.values[:, [self.names.index(name) for name in names]]
 
 
-def read_components(path: StrPath, cohort: pl.DataFrame) -> Components:
+def read_components(path: StrPath | pl.DataFrame, cohort: pl.DataFrame) -> Components:
     """The columns PC1, PC2, ... of a table of people, or all of a .eigenvec that has no header."""
     table = read_people_table(path, "PC", "PC1")
     columns = {f"PC{match[1]}": match[0] for match in map(_COMPONENT.fullmatch, table.cells.columns) if match}
     if not columns:
-        raise DataError(path, "it has no principal components", "Name their columns PC1, PC2 and so on")
+        raise DataError(table.source, "it has no principal components", "Name their columns PC1, PC2 and so on")
     rows = table.rows_in(cohort, list(columns.values()))
     values = np.full((cohort.height, len(columns)), np.nan)
     given = np.column_stack([table.numbers(table.cells[column]).to_numpy() for column in columns.values()])
@@ -43,5 +43,8 @@ def read_components(path: StrPath, cohort: pl.DataFrame) -> Components:
     lacking = cohort.filter(np.isnan(values).any(axis=1))
     reason = pl.lit("no principal components, and so no z score")
     return Components(
-        str(path), list(columns), values, dropped_record(lacking.select(ID="IID", REASON=reason), str(path), "person")
+        table.source,
+        list(columns),
+        values,
+        dropped_record(lacking.select(ID="IID", REASON=reason), table.source, "person"),
     )

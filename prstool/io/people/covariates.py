@@ -13,6 +13,8 @@ from prstool.io.people.ids import PeopleTable
 from prstool.io.tables.cells import MISSING, NUMBER
 
 MISSING_CODE = -9
+OTHER_MISSING_CODES = [-99.0, -999.0, -9999.0, 999.0, 9999.0]
+FAR_OUT = 10  # SDs
 MOST_LEVELS = 200
 MOST_IN_A_RANGE = 1000
 COLLINEAR = 1e-7  # the share of a column's length that the columns before it leave unexplained
@@ -54,6 +56,11 @@ def read_covariate(table: PeopleTable, name: str) -> pl.Series:
 
 def without_missing_code(values: pl.Series, source: str) -> pl.Series:
     """PLINK's -9 as null, with a warning where it could as well be a measurement."""
+    for code in values.filter(values.is_in(OTHER_MISSING_CODES)).unique():
+        others = values.filter(~values.is_in([code, MISSING_CODE])).drop_nulls().to_numpy()
+        if len(others) > 2 and abs(code - others.mean()) > FAR_OUT * others.std() > 0:
+            cause = f"{values.name} has the value {code:g}, which lies far from all others and may stand for missing"
+            raise DataError(source, cause, f"Write NA for a missing value, or a measured one as {code}001")
     if (coded := (values == MISSING_CODE).sum()) and (values < MISSING_CODE).any():
         log.warning(
             f"{source}: {coded:,} values of {values.name} are -9 and count as missing, although others lie below -9."

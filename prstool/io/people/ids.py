@@ -1,7 +1,8 @@
 """Tables of people, and finding their people among those of a cohort. Ids are always text."""
 
-import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,10 @@ from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.core.words import listing
-from prstool.io.paths import StrPath
+from prstool.io.paths import StrPath, digest_of
+from prstool.io.tables.cells import parse_numbers
 from prstool.io.tables.names import find_column
-from prstool.io.tables.table import Table, open_table
+from prstool.io.tables.table import open_table
 
 PERSON_NAMES = ["IID", "ID_2", "ID", "eid", "sample_id", "sampleid", "sample", "individual_id", "participant_id"]
 PERSON_NAMES += ["person_id", "subject_id", "subject", "ID_1"]
@@ -26,7 +28,8 @@ class PeopleTable:
     source: str
     ids: pl.DataFrame
     cells: pl.DataFrame
-    _table: Table
+    has_header: bool
+    _parse: Callable[[pl.Series], pl.Series]
 
     def find(self, name: str) -> str | None:
         return find_column(self.cells.columns, name)
@@ -35,11 +38,11 @@ class PeopleTable:
         if found := self.find(name):
             return self.cells[found]
         choices = listing(self.cells.columns)
-        lacks = f"it has no column {name}" if self._table.has_header else f"it has no header with IID and {name}"
+        lacks = f"it has no column {name}" if self.has_header else f"it has no header with IID and {name}"
         raise DataError(self.source, lacks, f"Choose from {choices}" if choices else "Give a file with values")
 
     def numbers(self, text: pl.Series) -> pl.Series:
-        values = self._table.numbers(text)
+        values = self._parse(text)
         if values.is_infinite().any():
             raise DataError(self.source, f"column {text.name} has an infinite value", "Write NA for a missing value")
         return values
@@ -56,34 +59,39 @@ class PeopleTable:
         return np.where((rows < 0) | table["ROW"].is_first_distinct().to_numpy(), rows, -2)
 
 
-def read_people_table(path: StrPath, unnamed: str = "COLUMN", known: str | None = None) -> PeopleTable:
+def read_people_table(path: StrPath | pl.DataFrame, unnamed: str = "COLUMN", known: str | None = None) -> PeopleTable:
     """A table with a row a person. Its header names the ids, or has the column `known` and starts with the ids.
 
     Without a header it is FID, IID and columns that are called `unnamed` 1, 2, ...; two columns are IID and a value.
     """
 
     def is_header(cells: list[str]) -> bool:
-        return names_ids(cells) or bool(known and all(cells[1:]) and find_column(cells[1:], known))
+        return bool(find_column(cells, *PERSON_NAMES) or (known and all(cells[1:]) and find_column(cells[1:], known)))
 
-    with open_table(path, is_header) as table:
-        cells = table.read()
-    if table.has_header:
-        person, family = table.find(*PERSON_NAMES) or table.names[0], table.find(*FAMILY_NAMES)
-        if person == table.find("FID"):
-            raise DataError(path, "it has a column FID but none named IID", "Name the column of people's ids IID")
-        if table.find("ID_1") and cells.height and cells.item(0, 0) == "0" == cells[person][0]:
+    parse: Callable[[pl.Series], pl.Series]
+    if isinstance(path, pl.DataFrame):
+        source, cells, has_header = "the table of people", path.cast(pl.String), True
+        parse = partial(parse_numbers, source=source, decimal_commas=False, whole=False)
+    else:
+        with open_table(path, is_header) as table:
+            source, cells, has_header, parse = str(path), table.read(), table.has_header, table.numbers
+    if cells.is_empty():
+        raise DataError(source, "it has a header but no people", "Check the step that wrote it")
+    if has_header:
+        ids = _id_columns(cells.columns, source)
+        if find_column(cells.columns, "ID_1") and cells.item(0, 0) == "0" == cells[ids["IID"]][0]:
             cells = cells[1:]  # a .sample file's line of types
-        ids = {"IID": person} if family in (None, person) else {"FID": str(family), "IID": person}
     else:
         ids = {"FID": "0", "IID": "1"} if cells.width > 2 or (cells.width == 2 and not known) else {"IID": "0"}
         cells = cells.rename({name: f"{unnamed}{n}" for n, name in enumerate(cells.columns[len(ids) :], 1)})
-    if cells.is_empty():
-        raise DataError(path, "it has a header but no people", "Check the step that wrote it")
-    return PeopleTable(str(path), cells.select(**ids), cells.drop(ids.values()), table)
+    return PeopleTable(source, cells.select(**ids), cells.drop(ids.values()), has_header, parse)
 
 
-def names_ids(cells: list[str]) -> bool:
-    return find_column(cells, *PERSON_NAMES) is not None
+def _id_columns(header: list[str], source: str) -> dict[str, str]:
+    person, family = find_column(header, *PERSON_NAMES) or header[0], find_column(header, *FAMILY_NAMES)
+    if person == find_column(header, "FID"):
+        raise DataError(source, "it has a column FID but none named IID", "Name the column of people's ids IID")
+    return {"IID": person} if family in (None, person) else {"FID": str(family), "IID": person}
 
 
 def find_people(listed: pl.DataFrame, cohort: pl.DataFrame, source: str) -> Array:
@@ -132,4 +140,4 @@ def read_keep(path: StrPath, cohort: pl.DataFrame) -> Array:
 def people_fingerprint(people: pl.DataFrame) -> str:
     """One digest of a whole set of people (FID and IID), whatever their order. No id can be read back from it."""
     ids = people.select(pl.concat_str("FID", "IID", separator="\t", ignore_nulls=True)).to_series()
-    return hashlib.sha256("\n".join(ids.unique().sort()).encode()).hexdigest()[:16]
+    return digest_of("\n".join(ids.unique().sort()))

@@ -52,7 +52,7 @@ class Phenotypes:
 
 
 def read_phenotypes(
-    path: StrPath, cohort: pl.DataFrame, settings: TraitSettings, group: str | None = None
+    path: StrPath | pl.DataFrame, cohort: pl.DataFrame, settings: TraitSettings, group: str | None = None
 ) -> Phenotypes:
     """Read a trait for the people of `cohort` (its FID and IID), and the column that groups them."""
     main = read_people_table(path, "PHENO", settings.trait or "PHENO1")
@@ -89,7 +89,9 @@ def read_phenotypes(
     matrix, columns = design_matrix([column.gather(kept["LINE"]) for column in covariates], kept.height, main.source)
     if kept.height < len(columns) + SPARE_PEOPLE:
         cause = f"only {kept.height} genotyped people are complete, for {len(columns)} covariates"
-        raise DataError(path, cause, "Check the ids and the missing values, or use fewer covariates")
+        raise DataError(main.source, cause, "Check the ids and the missing values, or use fewer covariates")
+    if columns:
+        log.info(f"{main.source}: the covariates are {listing(columns)}")
     own = kept.select("GROUP", FAMILY=pl.col("FID") if "FID" in kept else pl.lit(None, pl.String))
     return Phenotypes(
         source=main.source,

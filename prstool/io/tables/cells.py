@@ -11,11 +11,13 @@ from prstool.core.errors import DataError
 from prstool.io.paths import StrPath
 
 MISSING = ["", "NA", "#NA", ".", "NAN", "N/A", "#N/A", "NULL"]  # in upper case
-NUMBER = r"(?i)^[-+−]?([.,]?\d[\d.,' ]*(e[-+−]?\d+)?|inf)$"  # in any of the ways that `parse_numbers` knows
+NUMBER = r"(?i)^[-+−]?([.,]?\d[\d.,'\s]*(e[-+−]?\d+)?|inf)$"  # in any of the ways that `parse_numbers` knows
 _NO_NUMBER = [*MISSING, "#NUM!", "#DIV/0!", "#VALUE!", "NONE", "-", "?"]  # these might be an id or a category
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"  # 1,234,567.8
 _GROUPED_BY_POINTS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
 _DECIMAL_COMMA = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
+_DECIMAL_POINT = _DECIMAL_COMMA.replace(",", r"\.")
+LAST_POSITION = 2**31 - 1
 
 
 def is_missing(text: pl.Expr) -> pl.Expr:
@@ -28,8 +30,12 @@ def number(text: pl.Expr) -> pl.Expr:
 
 
 def has_decimal_commas(cells: Iterable[str]) -> bool:
-    """Whether some cell has a comma that cannot be a thousands mark."""
-    return any(re.match(_DECIMAL_COMMA, cell) and not re.match(_GROUPED, cell) for cell in cells if "," in cell)
+    """Whether more cells have a comma than a point that cannot be a thousands mark."""
+    balance = 0
+    for cell in cells:
+        balance += bool("," in cell and re.match(_DECIMAL_COMMA, cell) and not re.match(_GROUPED, cell))
+        balance -= bool("." in cell and re.match(_DECIMAL_POINT, cell) and not re.match(_GROUPED_BY_POINTS, cell))
+    return balance > 0
 
 
 def parse_numbers(text: pl.Series, source: StrPath, decimal_commas: bool, whole: bool) -> pl.Series:
@@ -39,7 +45,7 @@ def parse_numbers(text: pl.Series, source: StrPath, decimal_commas: bool, whole:
     three digits can only group thousands.
     """
     values = text.cast(pl.Float64, strict=False)
-    if values.null_count() > text.null_count() or (decimal_commas and whole):
+    if values.null_count() > text.null_count() or decimal_commas:
         text = text.str.replace_all(r"[\s']", "").str.replace_all("−", "-", literal=True)
         text = _with_decimal_points(text, source, decimal_commas, whole)
         values = text.cast(pl.Float64, strict=False)
@@ -54,12 +60,21 @@ def _with_decimal_points(text: pl.Series, source: StrPath, decimal_commas: bool,
     grouped = text.str.contains(_GROUPED)
     decimal_commas |= (text.str.contains(_DECIMAL_COMMA) & ~grouped).any()
     if decimal_commas or (whole and text.str.contains(r"\..*\.").any()):
-        by_points = text.str.contains(_GROUPED_BY_POINTS) & (text.str.contains(r"\..*[.,]") | whole)
+        by_points = text.str.contains(_GROUPED_BY_POINTS)
+        if (text.str.contains(_DECIMAL_POINT) & ~by_points).any() and not whole:  # this column has decimal points too
+            by_points &= text.str.contains(r"\..*[.,]")
         return text.str.replace_all(".", "", literal=True).zip_with(by_points, text).str.replace(",", ".")
     if not whole and grouped.any() and not text.filter(grouped).str.contains(r",.*[,.]").any():
         cause = f"{text.filter(grouped)[0]} in column {text.name} may have a decimal comma or a thousands mark"
         raise DataError(source, cause, "Write it with a decimal point, or without the comma")
     return text.str.replace_all(",", "", literal=True).zip_with(grouped, text)
+
+
+def positions(values: pl.Series, source: StrPath) -> pl.Series:
+    """Numbers as base pairs. 10.583 may be a position with a thousands mark, or one in Mb, and is refused."""
+    if len(wrong := values.filter((values != values.floor()) | (values.abs() > LAST_POSITION))):
+        raise DataError(source, f"{wrong[0]:g} is not a position", "Give positions in base pairs, with no marks")
+    return values.cast(pl.Int32)
 
 
 def chromosome_codes(names: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """Finding a table's header and separator from its first lines."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ SEPARATORS = ("\t", ";", BLANKS, ",")  # the first wins a tie
 MOST_TITLE_ROWS = 50
 SAMPLE_ROWS = 50
 MOST_COMMENTS = 20_000
+_NO_CELLS = re.compile(r'[\s,;"]*$|##|track \w+=|browser \w')  # the last two head a UCSC BED file
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,20 @@ class Shape:
 
 def first_lines(block: bytes) -> list[bytes]:
     """The comments, and enough other lines to hold any title, the header and a sample of rows."""
-    lines, wanted = [], 2 * (MOST_TITLE_ROWS + SAMPLE_ROWS)
-    for line in islice(BytesIO(block), MOST_COMMENTS):
+    lines, wanted, comments = [], 2 * (MOST_TITLE_ROWS + SAMPLE_ROWS), 0
+    for line in BytesIO(block):
         lines.append(line)
-        wanted -= not (line.startswith(b"#") or line.isspace())
-        if not wanted:
+        if not line.startswith(b"##"):  # a VCF may list any number of contigs
+            is_comment = line.startswith(b"#") or line.isspace()
+            wanted, comments = wanted - (not is_comment), comments + is_comment
+        if not wanted or comments == MOST_COMMENTS:
             break
     return lines
 
 
 def find_shape(lines: list[str], is_header: Callable[[list[str]], bool]) -> Shape | None:
     """The first line that is a header and fits the rows below it. None if there are only comments."""
-    filled = [number for number, line in enumerate(lines) if line.strip('\t ,;"') and not line.startswith("##")]
+    filled = [number for number, line in enumerate(lines) if not _NO_CELLS.match(line)]
     rows = [number for number in filled if not lines[number].startswith("#")]
     last = rows[MOST_TITLE_ROWS] if len(rows) > MOST_TITLE_ROWS else len(lines)
     headers = []
@@ -73,6 +77,8 @@ def _best(shapes: list[Shape]) -> Shape:
 
 def _shape(number: int, has_header: bool, line: str, below: list[str], separator: str) -> Shape:
     cells, rows = split_cells(line, separator), [split_cells(row, separator) for row in below]
+    if cells[:1] == ["#"] and all(len(row) < len(cells) for row in rows):  # as in "# SNP A1 BETA"
+        cells.pop(0)
     if has_header and _has_row_names(cells, rows, below):
         cells.insert(0, "")
     while len(cells) > 1 and not cells[-1] and not any(any(row[len(cells) - 1 :]) for row in rows):

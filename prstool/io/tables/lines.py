@@ -14,6 +14,7 @@ from prstool.io.paths import StrPath
 
 LONGEST_LINE = 2**22
 BLANKS = " "  # as a separator, any run of spaces and tabs
+_COMMENT = re.compile(rb"\n#(?!N/?A\b)[^\n]*")  # #NA is a missing value
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 
 
@@ -50,7 +51,10 @@ class Grid:
 
     def square(self, text: bytes) -> tuple[bytes, bool]:
         """The rows of a block, without empty lines and comments, and whether it has quoted cells."""
-        quoted = b'"' in text and re.search(rb'(?:^|[\s,;])"', text) is not None
+        if b"#" in text:
+            text = _COMMENT.sub(b"\n", b"\n" + text)[1:]
+        starts_cell = rb"\s" if self.separator == BLANKS else b"\n" + self.separator.encode()
+        quoted = b'"' in text and re.search(rb'(?:^|[%b]) *"' % starts_cell, text) is not None
         if self.separator == BLANKS:
             text = _single_spaces(text, quoted)
         if not quoted and (rows := self._regular_rows(text)):
@@ -63,6 +67,7 @@ class Grid:
             ends, separators = ends & outside, separators & outside
             if not ends[-1]:
                 raise DataError(self.path, "a quotation mark is never closed", "Close or remove it")
+            self._refuse_swallowed_rows(codes, ends)
         edges = np.concatenate([[0], np.flatnonzero(ends) + 1])
         starts, lengths = edges[:-1], np.diff(edges)
         counts = np.add.reduceat(separators.view(np.uint8), starts, dtype=np.int32)
@@ -74,6 +79,18 @@ class Grid:
         self.line += len(starts)
         return b"".join([*pieces, text[done:]]) if pieces else text, quoted
 
+    def _refuse_swallowed_rows(self, codes: Array, row_ends: Array) -> None:
+        """A quoted cell may run over several lines, but not over whole rows, as two stray marks would make it."""
+        line_ends = np.flatnonzero(codes == _NEWLINE)
+        if row_ends[line_ends].all():
+            return
+        separators = np.diff(np.searchsorted(np.flatnonzero(codes == ord(self.separator)), line_ends), prepend=0)
+        full = np.flatnonzero(separators >= self.width - 1)
+        row_of_line = np.cumsum(row_ends[line_ends]) - row_ends[line_ends]
+        if len(shared := full[:-1][np.diff(row_of_line[full]) == 0]):
+            cause = f"a quotation mark in line {self.line + shared[0]:,} is not closed on that line"
+            raise DataError(self.path, cause, "Close or remove it")
+
     def _regular_rows(self, text: bytes) -> int:
         """The number of rows, if each has the right number of separators and something between them. Else 0."""
         row = (self.separator * (self.width - 1) + "\n").encode()
@@ -84,7 +101,7 @@ class Grid:
     def _mend(self, text: bytes, number: int) -> bytes:
         line = text.decode().replace("\n", " ")
         cells = split_cells(line, self.separator)
-        if not any(cells) or line.startswith("#"):
+        if not any(cells):
             return b""
         if not self.ragged and (len(cells) < self.width or any(cells[self.width :])):
             cause = f"line {number:,} has {len(cells)} cells where the others have {self.width}: {line[:60]!r}"

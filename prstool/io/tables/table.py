@@ -1,6 +1,7 @@
 """Text tables: found by their header, streamed in chunks, and read as text so that no id is mistaken for a number."""
 
 import os
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,11 +14,14 @@ import polars as pl
 from xopen import xopen
 
 from prstool.core.errors import DataError
+from prstool.core.words import first_line
 from prstool.io.paths import StrPath
 from prstool.io.tables.cells import has_decimal_commas, parse_numbers
 from prstool.io.tables.header import find_shape, first_lines
 from prstool.io.tables.lines import BLANKS, Grid, line_blocks
 from prstool.io.tables.names import find_column, find_like
+
+_NAME = re.compile(r"[^*^]|\*.")  # polars takes * and ^...$ for patterns
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,14 @@ class Table:
             return rows.select(pl.col(place).alias(name) for name, place in places.items()).collect()
 
         rows = None
-        if numbers:
+        if numbers and not self._decimal_commas:
             with suppress(pl.exceptions.ComputeError):  # some cell needs the care of `numbers`
                 rows = parse({places[name] for name in places if name in numbers})
         if rows is None:
-            rows = parse(set())
+            try:
+                rows = parse(set())
+            except pl.exceptions.ComputeError as error:
+                raise DataError(self.path, "it has a stray quotation mark", "Remove it") from error
             rows = rows.with_columns(self.numbers(rows[name]) for name in places if name in numbers)
         if quoted or (self.separator != BLANKS and b" " in text):
             rows = rows.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
@@ -127,8 +134,7 @@ def open_table(path: StrPath, is_header: Callable[[list[str]], bool], *, ragged:
         broken = type(error).__module__.split(".")[-1] in ("igzip_lib", "isal_zlib", "zlib_ng", "zstd", "_lzma")
         if not (broken or isinstance(error, OSError | EOFError | zlib.error | pl.exceptions.PolarsError)):
             raise
-        detail = str(error).partition("\n")[0][:200]
-        raise DataError(path, f"it is cut short or damaged ({detail})", "Copy or write it again") from error
+        raise DataError(path, f"it is cut short or damaged ({first_line(error)})", "Copy or write it again") from error
 
 
 def _find_table(path: Path, blocks: Iterator[bytes], is_header: Callable[[list[str]], bool], ragged: bool) -> Table:
@@ -138,7 +144,7 @@ def _find_table(path: Path, blocks: Iterator[bytes], is_header: Callable[[list[s
     shape = find_shape(lines, is_header)
     if shape is None:
         raise DataError(path, "the file is empty", "Check the step that wrote it")
-    names = [cell if shape.has_header and cell else str(place) for place, cell in enumerate(shape.cells)]
+    names = [cell if shape.has_header and _NAME.match(cell) else str(place) for place, cell in enumerate(shape.cells)]
     first = shape.line + shape.has_header
     return Table(
         path=path,

@@ -11,7 +11,7 @@ from prstool.core.chromosomes import MT, chromosome_name
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.io.tables.cells import number
-from prstool.io.tables.names import CHROMOSOME, POSITION, VARIANT_ID, plain_name
+from prstool.io.tables.names import CHROMOSOME, OTHER_ALLELE, POSITION, VARIANT_ID, plain_name
 from prstool.io.tables.table import Table
 from prstool.io.weights.layouts import log_ratios
 
@@ -19,10 +19,16 @@ GENOTYPE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
 UNSCORABLE = {"is_haplotype": "haplotypes", "is_diplotype": "diplotypes", "is_interaction": "interactions"}
 FLAGS = [*UNSCORABLE, "is_dominant", "is_recessive"]
 TEXT = ["rsid", "chr_name", "effect_allele", "other_allele", "hm_rsid", "hm_chr", "hm_inferotherallele", *FLAGS]
-TEXT += ["allelefrequency_effect"]
+TEXT += ["allelefrequency_effect", "ratio", "weight_type", "effect_type", "accession"]
 NUMBERS = ["chr_position", "hm_pos", "effect_weight", *GENOTYPE_WEIGHTS]
-OTHER_SPELLINGS = {"rsid": VARIANT_ID, "chr_name": CHROMOSOME, "chr_position": POSITION}
-RATIO_TYPES = ("or", "hr", "odds_ratio", "hazard_ratio", "or/hr")
+OTHER_SPELLINGS = {
+    "rsid": VARIANT_ID,
+    "chr_name": CHROMOSOME,
+    "chr_position": POSITION,
+    "other_allele": f"{OTHER_ALLELE} a2 reference_allele",  # the last is that of format 1
+    "ratio": "or hr",
+}
+RATIO_TYPE = re.compile(r"(or|hr|odds_ratio|hazard_ratio)(_?[(/].*)?")
 TRUE, FALSE = ["TRUE", "T", "1", "YES"], ["FALSE", "F", "0", "NO", "NA"]
 
 
@@ -42,16 +48,16 @@ def read_catalog(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
         if name not in found
     )
     rows = rows.with_columns(_flag(rows[name], table) for name in FLAGS)
+    model = pl.col("effect_type").str.to_lowercase().str.strip_prefix("is_")  # in tables combined from several files
+    rows = rows.with_columns(pl.col(name) | model.eq_missing(name.removeprefix("is_")) for name in FLAGS)
     _refuse_unscorable(rows, table)
     if about.get("variants_number", "").isdecimal() and int(about["variants_number"]) != rows.height:
         log.warning(f"{table.path} has {rows.height:,} of the {int(about['variants_number']):,} variants it announces.")
     harmonised = "hm_pos" in found
     if build := about.get("HmPOS_build" if harmonised else "genome_build"):
         log.info(f"{table.path}: PGS Catalog file on build {build}")
-    weight = rows["effect_weight"]
-    # Some files say OR for its logarithm, whose values lie around 0 and not around 1.
-    if plain_name(about.get("weight_type", "")) in RATIO_TYPES and (weight > 0).all() and (weight > 0.5).mode().all():
-        rows = rows.with_columns(log_ratios(weight, table))
+    if _are_ratios(rows, about.get("weight_type") or rows["weight_type"].first()):
+        rows = rows.with_columns(log_ratios(rows["effect_weight"], table))
     frequency = number(pl.col("allelefrequency_effect").str.replace(",", "."))
     inferred = pl.col("hm_inferotherallele")
     variants = rows.select(
@@ -66,6 +72,14 @@ def read_catalog(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
     return variants, weight.alias(about.get("pgs_id") or "WEIGHT").to_frame()
 
 
+def _are_ratios(rows: pl.DataFrame, weight_type: object) -> bool:
+    """Some files say OR for its logarithm, which lies around 0 and not around 1, or differs from a column OR."""
+    weight, beside = rows["effect_weight"], rows.select(number(pl.col("ratio"))).to_series()
+    if not RATIO_TYPE.fullmatch(plain_name(str(weight_type))) or not (weight > 0).all():
+        return False
+    return bool(((weight - beside).abs() < 0.1 if beside.count() else weight > 0.5).drop_nulls().mode().all())
+
+
 def _flag(text: pl.Series, table: Table) -> pl.Series:
     words = text.str.to_uppercase().fill_null("FALSE")
     if len(odd := text.filter(~words.is_in(TRUE + FALSE))):
@@ -74,6 +88,8 @@ def _flag(text: pl.Series, table: Table) -> pl.Series:
 
 
 def _refuse_unscorable(rows: pl.DataFrame, table: Table) -> None:
+    if (scores := rows["accession"].drop_nulls().n_unique()) > 1:
+        raise DataError(table.path, f"it has {scores} scores, one below another", "Give each accession its own file")
     special = rows.filter(pl.any_horizontal(list(UNSCORABLE)))
     if special.height:
         kinds = " and ".join(kind for flag, kind in UNSCORABLE.items() if special[flag].any())

@@ -8,15 +8,14 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.candidates import MODEL_COLUMNS, Candidates, named_scores
-from prstool.core.errors import DataError
+from prstool.core.errors import DataError, UsageError
 from prstool.core.variants import all_dropped, dropped_record
 from prstool.io.paths import STANDARD_STREAM, StrPath, expand
-from prstool.io.tables.cells import chromosome_codes
+from prstool.io.tables.cells import chromosome_codes, positions
 from prstool.io.tables.table import open_table, write_table
 from prstool.io.weights.catalog import GENOTYPE_WEIGHTS, is_catalog, read_catalog, write_catalog
 from prstool.io.weights.layouts import is_weights_header, read_plain
 
-LAST_POSITION = 2**31 - 1
 LARGEST_WEIGHT = 1e15
 
 
@@ -49,10 +48,14 @@ class Weights:
         return replace(named_scores(self.variants, self.scores.to_numpy(), self.scores.columns), dropped=self.dropped)
 
 
-def as_weights(weights: pl.DataFrame | Weights) -> Weights:
-    """A table with MODEL_COLUMNS and WEIGHT, such as a fit gives, as one score."""
+def as_weights(weights: pl.DataFrame | Weights | StrPath) -> Weights:
+    """A file, or a table with MODEL_COLUMNS and WEIGHT, such as a fit gives."""
+    if isinstance(weights, str | Path):
+        return read_weights(weights)
     if isinstance(weights, Weights):
         return weights
+    if not (isinstance(weights, pl.DataFrame) and {*MODEL_COLUMNS, "WEIGHT"} <= {*weights.columns}):
+        raise UsageError(f"Weights are a table of {', '.join(MODEL_COLUMNS)} and WEIGHT, as chosen_weights gives it.")
     return Weights("the weights", weights.select(MODEL_COLUMNS), weights.select("WEIGHT"))
 
 
@@ -82,6 +85,8 @@ def read_weights(path: StrPath) -> Weights:
 
 
 def _read_file(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if path.suffix == ".models":
+        raise DataError(path, "it holds candidates, not one score", "Choose among them with prstool validate")
     with open_table(path, is_weights_header) as table:
         return read_catalog(table) if is_catalog(table) else read_plain(table)
 
@@ -90,12 +95,10 @@ def _variants(table: pl.DataFrame, name: str) -> pl.DataFrame:
     """MODEL_COLUMNS from those that a layout has, with CHR still as text and POS as floats."""
     kinds = {column: pl.Float64 if column in ("POS", "A1_FREQ") else pl.String for column in MODEL_COLUMNS}
     table = table.select(pl.col(key) if key in table else pl.lit(None, kind).alias(key) for key, kind in kinds.items())
-    position, frequency = table["POS"], table["A1_FREQ"]
-    if len(wrong := position.filter((position != position.floor()) | (position.abs() > LAST_POSITION))):
-        raise DataError(name, f"{wrong[0]:g} is not a position", "Give positions in base pairs")
+    frequency = table["A1_FREQ"]
     if len(wrong := frequency.filter(~frequency.is_between(0, 1))):
         raise DataError(name, f"it has the allele frequency {wrong[0]:g}", "Give frequencies from 0 to 1, or NA")
-    return table.with_columns(chromosome_codes(table["CHR"]), POS=pl.col("POS").cast(pl.Int32)).rechunk()
+    return table.with_columns(chromosome_codes(table["CHR"]), positions(table["POS"], name)).rechunk()
 
 
 def write_weights(weights: pl.DataFrame | Weights, path: StrPath) -> None:

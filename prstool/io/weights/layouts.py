@@ -25,7 +25,7 @@ EFFECTS = ("WEIGHT", "effect_weight", "BETA", "Coef", "effect", "B")
 RATIOS = ("OR", "odds_ratio", "HR", "hazard_ratio")
 # Beside a column of effects, these describe it and are not further scores.
 TESTS = ("SE", "standard_error", "P", "p_value", "PVAL")
-STATISTICS = (*TESTS, "Z", "N", "INFO", "FREQ", "FRQ", "MAF", "CM", *RATIOS)
+STATISTICS = (*TESTS, "Z", "N", "INFO", "FREQ", "FRQ", "MAF", "CM", "Centre", *RATIOS)
 UNHEADED = {
     "PRS-CS": {"CHR": "0", "ID": "1", "POS": "2", "A1": "3", "A2": "4"},
     "PLINK": {"ID": "0", "A1": "1"},
@@ -38,6 +38,11 @@ _ALLELE = re.compile(r"[ACGTID]+|[-*]|<.+>", re.IGNORECASE)
 
 def is_weights_header(cells: list[str]) -> bool:
     return bool(find_like(cells, NAMES["A1"]) and find_like(cells, f"{NAMES['ID']} {NAMES['POS']} hm_pos"))
+
+
+def has_metal_weight(table: Table) -> bool:
+    """Beside Zscore, METAL's Weight is the sample size."""
+    return bool(table.find("Weight") and table.find("Zscore"))
 
 
 def read_plain(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -60,6 +65,8 @@ def _headed(table: Table) -> tuple[dict[str, str], dict[str, str]]:
     roles = {role: found for role, known in NAMES.items() if (found := table.find_like(known))}
     if "A2" not in roles and (reference := table.find("REF")) and (alternative := table.find("ALT")):
         roles |= {"REF": reference, "ALT": alternative}
+    if has_metal_weight(table):
+        raise DataError(table.path, "it is a GWAS whose Weight is the sample size", "Fit weights to it first")
     if "ID" not in roles and not {"CHR", "POS"} <= roles.keys():
         raise DataError(table.path, "it has neither ids nor chromosomes and positions", "Add a column ID, or CHR")
     unused = set(filter(_DESCRIBES_VARIANT.fullmatch, map(plain_name, table.names)))
@@ -70,7 +77,7 @@ def _headed(table: Table) -> tuple[dict[str, str], dict[str, str]]:
     for place, name in enumerate(table.names):
         cells = [row[place] for row in table.sample if place < len(row) and row[place].upper() not in MISSING]
         annotation = name != effect and cells and not any(map(_NUMBER.fullmatch, cells))
-        row_numbers = place == 0 and name == "0"
+        row_numbers = place == 0 and name in ("0", "Unnamed: 0")
         if name not in roles.values() and plain_name(name) not in unused and not annotation and not row_numbers:
             scores[name] = name
     if ids := {"FID", "IID"} & scores.keys():
