@@ -1,5 +1,7 @@
 """The Python API: the steps of the command line, on polars and numpy objects. docs/python.md describes it."""
 
+import polars as pl
+
 from prstool.core.candidates import Candidates
 from prstool.core.errors import DataError, PrstoolError, UsageError
 from prstool.core.resources import resources
@@ -26,7 +28,7 @@ from prstool.ld.study import Study, load_study, open_ld
 from prstool.methods.bridge.settings import Stage1Settings, Stage2Settings
 from prstool.methods.bridge.stage1 import fit_bridge_stage1
 from prstool.methods.bridge.stage2 import fit_bridge_stage2
-from prstool.methods.bright.grid import chosen_weights
+from prstool.methods.bright.grid import bright_choice
 from prstool.methods.bright.individual import fit_brighti
 from prstool.methods.bright.logit import Logit
 from prstool.methods.bright.priors import Prior
@@ -92,3 +94,12 @@ __all__ = [
     "validate",
     "write_weights",
 ]
+
+
+def chosen_weights(candidates: Candidates) -> pl.DataFrame:
+    """The weights that `joint`, `brights` or `brighti` chooses with no tuning data."""
+    if "FAVOURED" in candidates.table:
+        return candidates.weights_of(candidates.table["FAVOURED"].arg_true()[0])
+    if "AIC" not in candidates.table:
+        raise UsageError(f"{candidates.method} makes no choice of its own. Tune its candidates with validate.")
+    return bright_choice(candidates)

@@ -1,4 +1,4 @@
-"""Messages and progress: bars on a terminal, plain lines elsewhere, and everything in N.log."""
+"""Messages and progress: bars on a terminal, plain lines elsewhere, and everything in NAME.log."""
 
 import logging
 import sys

@@ -1,6 +1,6 @@
 """A pool's candidates among the variants of a cohort or an LD source, which spell the weights that are released."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,9 @@ from prstool.core.arrays import Array
 from prstool.core.candidates import Candidates, named_scores
 from prstool.core.variants import VARIANT_COLUMNS, all_dropped
 from prstool.evaluate.pool import Pool
+from prstool.evaluate.scoring.apply import LOW_SHARE
 from prstool.io.genotypes.cohort import Genotypes
+from prstool.io.matching.coverage import find_gap
 from prstool.io.matching.match import Match, match_variants
 from prstool.io.settings import MatchSettings
 from prstool.ld.panel import Panel
@@ -42,6 +44,15 @@ class PlacedPool:
         unread = (model.candidates.dropped for model in self.pool.models)
         return all_dropped([*unread, *(match.dropped for match in self.matches)])
 
+    @property
+    def notes(self) -> Iterator[str]:
+        for model, match in zip(self.pool.models, self.matches, strict=True):
+            if (share := len(match.query) / max(1, len(match.query) + match.dropped.height)) < LOW_SHARE:
+                yield (
+                    f"Only {share:.0%} of the variants of {model.name} are in {self.source.name}, and the others' "
+                    "weights are lost. A fit with --extract keeps to the variants that can be scored."
+                )
+
     def places(self, match: Match) -> Array:
         """Where a model's variants are among `rows`."""
         return np.searchsorted(self.rows, match.reference)
@@ -64,9 +75,10 @@ def place_pool(
     pool: Pool, source: Genotypes | LdSource, matching: MatchSettings, chromosomes: Sequence[int] = ()
 ) -> PlacedPool:
     """Find each model's variants in a cohort or an LD source, on these chromosomes or on all."""
-    matches = [
-        match_variants(model.candidates.variants, source.variants, (model.name, source.name), matching)
-        for model in pool.models
-    ]
-    shards = [match.shard(source.variants, chromosomes) for match in matches]
-    return PlacedPool(pool, Panel(source) if isinstance(source, Genotypes) else source, shards)
+    matches = []
+    for model in pool.models:
+        variants = model.candidates.variants
+        find_gap(source.variants, variants, (source.name, model.name)).refuse(chromosomes)
+        match = match_variants(variants, source.variants, (model.name, source.name), matching)
+        matches.append(match.shard(source.variants, chromosomes))
+    return PlacedPool(pool, Panel(source) if isinstance(source, Genotypes) else source, matches)

@@ -111,7 +111,7 @@ class Pool:
     def tuning_table(
         self, metric: str, values: Array, coefficients: Array, spread: Array | None = None
     ) -> pl.DataFrame:
-        """N.tuning.tsv. WEIGHT is a candidate's coefficient in the released score.
+        """NAME.tuning.tsv. WEIGHT is a candidate's coefficient in the released score.
 
         Given the SD of each candidate's score, SHARE is its coefficient per SD as a share of them all.
         """

@@ -22,7 +22,7 @@ MetricRow = tuple[str, str, str, float, float | None, float | None, int | None]
 
 
 def metrics_table(rows: Iterable[MetricRow]) -> pl.DataFrame:
-    """Rows in the layout of N.metrics.tsv."""
+    """Rows in the layout of NAME.metrics.tsv."""
     return pl.DataFrame(list(rows), METRICS_SCHEMA, orient="row").fill_nan(None)
 
 

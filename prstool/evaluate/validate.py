@@ -121,6 +121,7 @@ def _untuned(
         metrics=metrics_table([]),
         dropped=placed.dropped,
         procedure="The score was taken as it was given, with no tuning.",
+        notes=list(placed.notes),
     )
     return Tuned(validation, placed.combine({FINAL: chosen}))
 

@@ -6,15 +6,19 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array, runs
+from prstool.core.chromosomes import X
 from prstool.core.errors import DataError
 from prstool.core.parallel import in_parallel
 from prstool.core.progress import log
-from prstool.core.statistics import FEWEST_TO_JUDGE, minor_frequency, shared_sample
+from prstool.core.statistics import FEWEST_TO_JUDGE, MEDIAN_CHI_SQUARE, heterozygosity, minor_frequency, shared_sample
 from prstool.ld.bands import Band
 from prstool.ld.source import LdSource
 
 CONTRADICTED = "z score contradicts its neighbours in LD"
-OTHER_ANCESTRY = 0.05  # when more frequencies than this differ, the fault is the panel's and not the variants'
+OTHER_ANCESTRY = 0.015  # in Fst; populations of one continent are mostly nearer
+MOST_OUTLIERS = 0.05
+MIXED = 0.05  # the excess of the dosages' variance over 2f(1−f)
+COMMON, FEWEST_FOR_FST = 0.05, 200
 
 STRONG_Z = 3.5  # a pair is tested if one of its z scores is this strong
 REACH = 12  # variants to each side
@@ -43,23 +47,45 @@ def frequency_correlation(variants: pl.DataFrame) -> float | None:
 
 
 def frequency_outliers(variants: pl.DataFrame, ld: LdSource, largest: float, name: str) -> Array:
-    """Variants whose frequencies differ by more than `largest` plus three of the panel's standard errors."""
-    panel = variants["A1_FREQ"].to_numpy()
-    allowed = largest + 3 * np.sqrt(panel * (1 - panel) / (2 * ld.size))
-    outliers = np.asarray(np.abs(variants["FREQ"].to_numpy() - panel) > allowed)
+    """Variants whose frequencies differ by more than `largest` plus three of the panel's standard errors.
+
+    With a panel of another ancestry the fault is not the variants', and none is marked.
+    """
+    own, panel = variants["FREQ"].to_numpy(), variants["A1_FREQ"].to_numpy()
+    outliers = np.asarray(np.abs(own - panel) > largest + 3 * np.sqrt(panel * (1 - panel) / (2 * ld.size)))
     correlation = frequency_correlation(variants)
+    if correlation is None:
+        warn_of_mixed_panel(variants, ld)
     if largest >= 1 or correlation is None:
         return outliers
     if correlation < -0.2:
         cause = f"its allele frequencies are the reverse of those of {ld.name} (correlation {correlation:.2f})"
         remedy = "Check the effect allele (--column a1=NAME); if that is right, give --column other_freq=NAME"
         raise DataError(name, cause, remedy)
-    if (share := outliers.sum() / variants["FREQ"].count()) > OTHER_ANCESTRY:
+    if (fst := typical_fst(own, panel, ld.size)) > OTHER_ANCESTRY or outliers.sum() > MOST_OUTLIERS * len(own):
         log.warning(
-            f"{name}: {share:.0%} of its frequencies are far from those of {ld.name}. Are they of one ancestry?"
+            f"{name}: its frequencies are far from those of {ld.name} (Fst {fst:.3f}). Are they of one ancestry? "
+            "--ld-keep chooses people of a panel."
         )
         return np.zeros(len(outliers), bool)
     return outliers
+
+
+def typical_fst(frequency: Array, panel: Array, people: int) -> float:
+    """From (f₁ − f₂)²/2f(1−f), which is Fst times a χ² of one degree. The median ignores a few wrong variants."""
+    mean = (frequency + panel) / 2
+    common = minor_frequency(mean) > COMMON
+    spread = (frequency - panel)[common] ** 2 / heterozygosity(mean[common])
+    return float(np.median(spread) / MEDIAN_CHI_SQUARE - 1 / (4 * people)) if len(spread) >= FEWEST_FOR_FST else 0.0
+
+
+def warn_of_mixed_panel(variants: pl.DataFrame, ld: LdSource) -> None:
+    """For a panel that no GWAS's frequencies vouch for. A mix of ancestries lacks heterozygotes (Wahlund's effect)."""
+    frequency, sd, chromosome = (variants[name].to_numpy() for name in ("A1_FREQ", "SD", "CHR"))
+    common = (minor_frequency(frequency) > COMMON) & (chromosome < X)
+    excess = sd[common] ** 2 / heterozygosity(frequency[common]) - 1
+    if len(excess) >= FEWEST_FOR_FST and np.median(excess) > MIXED:
+        log.warning(f"{ld.name} seems to mix ancestries. Unless the GWAS did too, keep to the people of one.")
 
 
 def ld_outliers(variants: pl.DataFrame, ld: LdSource, name: str) -> Array:

@@ -13,6 +13,7 @@ from prstool.core.progress import log
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import genotype_files
 from prstool.io.paths import expand, fingerprint
+from prstool.ld.agreement import warn_of_mixed_panel
 from prstool.ld.block_check import check_blocks
 from prstool.ld.blocks import crossing_ld, cut_blocks, ld_blocks
 from prstool.ld.cache import write_cache
@@ -29,6 +30,7 @@ def build_cache(
     """Write the cache of a panel, and return the record of the variants left out."""
     panel = Panel(genotypes)
     variants, dropped = panel_variants(panel, filters)
+    warn_of_mixed_panel(variants, panel)
     check_blocks(panel, variants, settings)
     given = settings.blocks and fingerprint(expand(settings.blocks))
     about = {

@@ -14,6 +14,7 @@ from prstool.io.gwas.read import Gwas
 LOG_ODDS_VARIANCE = 4.0  # the σ² that goes with log odds ratios and the effective N
 COMMON_VARIANCE = heterozygosity(np.array(0.05))
 BALANCED = 0.95  # a stated N stands if the implied one is at least this share of it
+UNDERSTATED = 1.6  # some consortia's Neff is half the effective N
 CLEARLY_FEWER = 0.8
 LINEAR_PRECISION = 3  # log odds ratios imply at most the total N; a linear model implies 4 times it or more
 
@@ -45,8 +46,10 @@ def sample_sizes(variants: pl.DataFrame, gwas: Gwas) -> Sizes:
         return Sizes(_implied_sizes(variants, each, implied, binary, name), binary, implied)
     n = _filled(n)
     share = float(np.median(each[common] / n[common]))
-    if binary and gwas.n_kind == "total" and share < BALANCED:
-        log.info(f"{name}: effective N = {share * np.median(n):,.0f} of {np.median(n):,.0f}, by the standard errors")
+    if binary and gwas.n_kind == "given" and not 1 / UNDERSTATED < share < UNDERSTATED:
+        log.warning(f"{name}: --n is {n[0]:,.0f}, but the standard errors imply an effective N of {implied:,.0f}.")
+    elif binary and ((gwas.n_kind == "total" and share < BALANCED) or UNDERSTATED < share < LINEAR_PRECISION):
+        log.info(f"{name}: effective N = {share * np.median(n):,.0f}, not {np.median(n):,.0f}, by the standard errors")
         n = n * share
     elif not binary and gwas.n_kind == "total" and share < 1.1 / LOG_ODDS_VARIANCE:
         log.info(f"{name}: the trait's variance is {1 / share:.3g}. For log odds ratios, give --effect log-odds")

@@ -15,6 +15,7 @@ from prstool.core.variants import all_dropped, drop_where, dropped_on, on_chromo
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import files_behind, open_genotypes
 from prstool.io.gwas.read import STATISTICS, Gwas, read_gwas
+from prstool.io.matching.coverage import Gap, find_gap
 from prstool.io.matching.match import match_variants
 from prstool.io.paths import StrPath, existing
 from prstool.io.reuse import reused
@@ -35,13 +36,16 @@ from prstool.ld.sample_size import Sizes, complete_effects, sample_sizes
 from prstool.ld.settings import StudySettings
 from prstool.ld.source import LdSource
 
+SMALL_PANEL = 100
+
 
 @dataclass(frozen=True)
 class Findings:
-    """What the checks measured on the way: variants matched, agreement of frequencies and the N that SEs imply."""
+    """What the checks measured on the way: variants matched, agreement of frequencies, and the N that SEs imply."""
 
     matched: int = 0
     frequency_correlation: float | None = None
+    gaps: tuple[Gap, ...] = ()
     implied_n: float | None = None
 
 
@@ -121,6 +125,10 @@ def load_study(
     source = Panel(ld) if isinstance(ld, Genotypes) else ld
     gwas, genome, findings = _read_onto(sumstats, source, settings)
     settings = replace(settings, liftover=None)  # from here on the variants are in the panel's build
+    for gap in findings.gaps:
+        gap.refuse(settings.chr)
+    if source.size < SMALL_PANEL:
+        log.warning(f"{source.name} has only {source.size} people, so its LD is noisy. A few hundred do much better.")
     check_blocks(source, genome, settings)
     genome, sizes, rejected = _checked(genome, gwas, source, settings)
     genome = complete_effects(genome, sizes.binary)
@@ -141,11 +149,15 @@ def _read_onto(
     def read() -> tuple[Gwas, pl.DataFrame, Findings]:
         gwas = sumstats if isinstance(sumstats, Gwas) else read_gwas(sumstats, settings)
         aligned, unmatched = _aligned(gwas, ld, settings)
+        gaps = (
+            find_gap(ld.variants, gwas.table, (ld.name, gwas.name)),
+            find_gap(aligned, ld.variants, (gwas.name, ld.name)),
+        )
         gwas = replace(gwas, table=gwas.table.clear())  # it may be ten times the size of what is left
         genome, filtered = usable_variants(aligned, ld, replace(settings, liftover=None), gwas.name)
         genome = genome.with_columns(oriented_frequencies(genome, genome["SWAPPED"].to_numpy())).drop("SWAPPED")
         gwas = replace(gwas, dropped=all_dropped([gwas.dropped, unmatched, filtered]))
-        return gwas, genome, Findings(aligned.height, frequency_correlation(genome))
+        return gwas, genome, Findings(aligned.height, frequency_correlation(genome), gaps)
 
     if isinstance(sumstats, pl.DataFrame | Gwas):
         return read()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from prstool.core.arrays import Array
 from prstool.core.variants import VARIANT_COLUMNS
 from prstool.io.matching.match import match_variants
+from prstool.ld.concordance import check_distinct, check_same_direction
 from prstool.ld.study import Study
 
 Studies = Study | Mapping[str, Study]  # one, or several by their populations
@@ -56,7 +58,10 @@ def by_population(studies: Studies) -> Mapping[str, Study]:
 
 
 def union_variants(studies: Sequence[Study]) -> Union:
-    """Line up the whole genomes of some studies. Put the target first, to have its spelling."""
+    """Line up the whole genomes of some studies. Put the target first, to have its spelling.
+
+    Studies that cannot be of one trait in different people are refused.
+    """
     union = studies[0].genome.select(VARIANT_COLUMNS)
     placed = [(np.arange(union.height), np.arange(union.height), np.ones(union.height))]
     for study in studies[1:]:
@@ -73,7 +78,12 @@ def union_variants(studies: Sequence[Study]) -> Union:
     signs = np.zeros(rows.shape)
     for index, (places, own_rows, own_signs) in enumerate(placed):
         rows[index, places], signs[index, places] = own_rows, own_signs
-    return Union(studies, union, rows, signs).among(np.lexsort((union["POS"].to_numpy(), union["CHR"].to_numpy())))
+    lined_up = Union(studies, union, rows, signs)
+    z = signs * lined_up.spread("Z")
+    for (first, one), (second, other) in combinations(enumerate(studies), 2):
+        check_distinct(one.fingerprint, other.fingerprint, other.name)
+        check_same_direction(union, z[first] * z[second], (other.name, one.name))
+    return lined_up.among(np.lexsort((union["POS"].to_numpy(), union["CHR"].to_numpy())))
 
 
 def _not_yet_in(union: pl.DataFrame, unmatched: pl.DataFrame) -> pl.DataFrame:

@@ -50,7 +50,7 @@ STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Drawing:
-    """`name` is that of its file in N.figures."""
+    """`name` is that of its file in NAME.figures."""
 
     name: str
     caption: str

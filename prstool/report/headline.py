@@ -49,7 +49,7 @@ class Estimate:
         size = max(abs(self.value or 0), abs(self.low or 0), abs(self.high or 0))
         digits = floor(log10(size)) if 1e-9 < size < 1e30 else 0
         decimals = max(3, 1 - digits) if digits < 0 else max(0, 3 - digits)
-        decimals = decimals if self.has_units else 3 + (size < 0.005)
+        decimals = decimals if self.has_units else min(6, max(3, 1 - digits))
         return "NA" if number is None else f"{round(number, decimals) + 0.0:,.{decimals}f}"
 
 

@@ -1,4 +1,4 @@
-"""N.report.html: one page that opens offline, and its figures as files."""
+"""NAME.report.html: one page that opens offline, and its figures as files."""
 
 from base64 import b64encode
 from pathlib import Path

@@ -12,7 +12,7 @@ from prstool.report.headline import closing_table
 
 
 def write_validation(outputs: Outputs, validation: Validation, settings: ValidateSettings) -> None:
-    """Write N.weights.tsv, N.tuning.tsv, N.metrics.tsv, N.dropped.tsv and, unless it is turned off, the report."""
+    """Write the weights, the tables of tuning, metrics and what was left out, and any report."""
     if outputs.name != FINAL and outputs.name in validation.weights and len(validation.weights) > 2:
         raise UsageError(f"--each-method would write {outputs.name}.weights.tsv twice. Give --out another name.")
     for name, weights in validation.weights.items():

@@ -35,7 +35,7 @@ def test_a_config_is_described_and_nothing_is_written(prstool):
 
 def test_options_may_be_for_one_population(prstool):
     flags = [*study_flags("AFR", named=True), *study_flags("EUR", named=True)]
-    first, second, _ = prstool("check", *flags, "--column", "EUR=freq=", "--n", "EUR=777").out.split("\n\n")
+    first, second, *_ = prstool("check", *flags, "--column", "EUR=freq=", "--n", "EUR=777").out.split("\n\n")
     assert "none to compare" in second and " 777\n" in second
     assert "none to compare" not in first and " 777\n" not in first
 

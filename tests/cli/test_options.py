@@ -98,3 +98,25 @@ def test_a_folder_named_without_its_ending_is_suggested(prstool):
 def test_a_gwas_given_as_weights_is_one_score_of_its_effects(prstool):
     printed = prstool("score", "--weights", example_gwas("AFR"), "--bfile", EXAMPLE / "cohort/AFR", "--out", "-")
     assert printed.out.startswith("FID\tIID\tSCORE\n")
+
+
+def test_no_command_overwrites_what_it_reads(prstool, tmp_path):
+    score = ["score", "--weights", "w.weights.tsv", "--bfile", EXAMPLE / "cohort/AFR", "--write-weights"]
+    prstool("joint", *study_flags("AFR"), "--out", "w")
+    before = (tmp_path / "w.weights.tsv").read_bytes()
+    assert "would overwrite" in prstool(*score, "--out", "w", exits=2).err
+    tuning = ["--bfile", EXAMPLE / "cohort/AFR", "--tune", EXAMPLE / "pheno/AFR_tune.tsv", "--trait", "height"]
+    assert "would overwrite" in prstool("validate", "w.weights.tsv", *tuning, "--no-report", "--out", "w", exits=2).err
+    assert (tmp_path / "w.weights.tsv").read_bytes() == before
+
+
+def test_a_command_of_one_gwas_takes_its_population_too(prstool, tmp_path):
+    prstool("bridge-stage1", *study_flags("EUR", named=True), "--out", "named")
+    prstool("bridge-stage1", *study_flags("EUR"), "--out", "plain")
+    assert (tmp_path / "named.models/weights.npy").read_bytes() == (tmp_path / "plain.models/weights.npy").read_bytes()
+
+
+def test_candidates_given_as_weights_are_sent_to_validate(prstool):
+    prstool("clump", *study_flags("AFR"), "--out", "n")
+    printed = prstool("score", "--weights", "n.models", "--bfile", EXAMPLE / "cohort/AFR", "--out", "s", exits=1)
+    assert "prstool validate" in printed.err

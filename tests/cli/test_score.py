@@ -179,7 +179,6 @@ def test_a_scoring_file_is_made_without_genotypes_and_scores_the_same(score, prs
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--write-weights --out w", "would overwrite"),
         ("--calibrate --out -", "cannot be -"),
         ("--write-weights --write-pgs --out -", "cannot be -"),
         ("--calibrate --chr 1 --out n", "Leave out --chr"),

@@ -105,7 +105,7 @@ def test_the_tuning_gwas_may_be_spelled_and_ordered_in_any_way(prstool):
 def test_a_variant_that_the_gwas_lacks_keeps_its_weight_and_is_reported(prstool):
     prstool("validate", "parts.tsv", "--tune-sumstats", write_tsv(read_tsv("tune.tsv")[20:], "few.tsv"), *LD, *QUICK)
     assert released()[:20][TRUE[:20] != 0].all()
-    assert read_tsv("out.dropped.tsv")["REASON"].to_list() == ["not measured by few.tsv"] * 20
+    assert read_tsv("out.dropped.tsv")["REASON"].to_list() == ["not measured by few.tsv, but kept in the score"] * 20
 
 
 @pytest.mark.parametrize("criterion", ["correlation", "deviance"])

@@ -119,7 +119,7 @@ def test_a_favoured_candidate_stays_until_the_evidence_is_clear(study, n, stays)
     pool = Pool.of([Model("model", plain(study, np.ones((len(DOSAGES), 2)), FAVOURED=[True, False]))])
     moments = Moments(np.array([0.3, 0.35]), np.array([[1, 0.8], [0.8, 1]]), n)
     first, second = tune_moments(pool, moments, 1, TuningSettings()).scores["final"]
-    assert (first, second) == (1, 0) if stays else second > first
+    assert (first, second) == (0.3, 0) if stays else second > first  # 0.3 is its slope on the trait
     assert list(tune_moments(pool, moments, 1, TuningSettings(select="best")).scores["final"]) == [0, 1]
 
 

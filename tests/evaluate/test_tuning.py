@@ -41,7 +41,11 @@ def test_a_method_keeps_its_own_choice_unless_tuning_clearly_helps(noise, kept):
     score, outcome = simulate(random, "gaussian", 500)
     scores = np.column_stack([noisy_copies(random, score, 1, noise), noisy_copies(random, score, 1)])
     tuned = tune_scores(Pool.of([model_of("joint", 2, FAVOURED=[True, False])]), scores, outcome, STACK)
-    assert (tuned.scores["final"].tolist() == [1, 0]) == kept
+    own, other = tuned.scores["final"]
+    assert (other == 0) == kept
+    if kept:  # in the trait's units, like any other result
+        design = np.column_stack([scores[:, 0], np.ones(500), outcome.covariates])
+        assert own == pytest.approx(np.linalg.lstsq(design, outcome.trait, rcond=None)[0][0], rel=0.05)
 
 
 def test_several_models_of_one_method_are_averaged_with_their_union():

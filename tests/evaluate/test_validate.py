@@ -251,3 +251,19 @@ def test_bridgeprs_on_the_authors_example(prstool):
     assert both.height == 1000
     assert np.corrcoef(both["weighted"], both[:, -1])[0, 1] >= 0.99
     assert value("final.metrics.tsv") >= 0.049
+
+
+def test_a_finished_score_is_measured_as_it_is(prstool, models):
+    prstool("joint", *study_flags("AFR"), "--out", "fit")
+    testing = ["--bfile", COHORT, "--test", TEST, "--trait", "height", "--no-report", "--out", "n"]
+    prstool("validate", "fit.weights.tsv", *testing)
+    assert_gives_the_reported_figures(plain_scores("n.weights.tsv"), "n.metrics.tsv")
+    both = read_tsv("n.weights.tsv").join(read_tsv("fit.weights.tsv"), on="ID")
+    np.testing.assert_allclose(both["WEIGHT"].abs(), both["WEIGHT_right"].abs(), rtol=1e-5)
+    assert "Give --tune" in prstool("validate", models[0], *testing, exits=2).err
+
+
+def test_weights_that_the_cohort_cannot_carry_are_noted(prstool, models):
+    bim, dosages = read_bed(COHORT)
+    write_bed("array", dosages[::2], bim[::2], [f"AFR{number}" for number in range(1000)])
+    assert "A fit with --extract" in prstool("validate", models[0], *people("array"), "--no-report", "--out", "n").err

@@ -4,11 +4,11 @@ import pytest
 
 from prstool.core.errors import DataError
 from prstool.io.annotations.blocks import read_blocks
-from prstool.ld.agreement import CONTRADICTED
+from prstool.ld.agreement import CONTRADICTED, typical_fst
 from prstool.ld.settings import StudySettings
 from prstool.ld.study import load_study, open_ld
 from tests.io.gwas_writers import LAYOUTS, in_layout, true_gwas
-from tests.support import EXAMPLE, REFERENCE, needs_plink, needs_reference, plink, write_bed
+from tests.support import EXAMPLE, REFERENCE, needs_plink, needs_reference, plink, read_bed, write_bed
 
 PLAIN = LAYOUTS["fastGWA"]
 REAL = (REFERENCE / "data/magenpy/ukb_height_chr22.fastGWA.gz", REFERENCE / "data/magenpy/1000G_eur_chr22")
@@ -59,6 +59,15 @@ def test_a_missing_n_is_implied_or_asked_for(truth):
         study_of(truth, LAYOUTS["PRS-CS, signs"])
 
 
+def test_an_effective_n_that_is_half_the_usual_one_is_doubled(truth, caplog):
+    header, logistic = "SNP=id A1=ea A2=oa FREQ=f OR=or SE=se Neff={}", truth.with_columns(pl.col("b", "se") * 2)
+    logistic = logistic.with_columns(pl.col("b").exp().alias("or"))
+    assert study_of(logistic, header.format("n")).n == 1500
+    assert study_of(logistic, header.format("half")).n == pytest.approx(1500, rel=0.03)
+    assert study_of(logistic, header.format("n"), n=20_000).n == 20_000
+    assert "standard errors imply an effective N of 1,4" in caplog.text
+
+
 def test_variants_of_a_small_sample_are_dropped(truth):
     uneven = truth.with_columns(n=pl.when(pl.col("id") == "rs2").then(900).otherwise("n"))
     assert left_out(study_of(uneven), "N below") == ["rs2"]
@@ -74,6 +83,28 @@ def test_frequencies_are_compared_with_the_panels(truth, caplog):
     assert "ancestry" not in caplog.text
     assert left_out(study_of(truth, population="EAS", check_ld=False), "frequency") == []
     assert "ancestry" in caplog.text
+
+
+def test_fst_is_recovered_from_drifted_frequencies():
+    random = np.random.default_rng(4)
+    ancestral = random.uniform(0.1, 0.9, 20_000)
+    for fst in (1e-6, 0.02, 0.1):
+        one, other = random.beta(ancestral * (1 / fst - 1), (1 - ancestral) * (1 / fst - 1), (2, 20_000))
+        assert typical_fst(one, random.binomial(400, other) / 400, 200) == pytest.approx(fst, rel=0.15, abs=2e-4)
+
+
+def test_a_mixed_or_tiny_panel_gets_a_warning(truth, tmp_path, caplog):
+    (bim, afr), (_, eas) = (read_bed(EXAMPLE / "panel" / name) for name in ("AFR", "EAS"))
+    gwas = in_layout(truth, LAYOUTS["LDSC"])
+
+    def warnings(dosages):
+        caplog.clear()
+        load_study(gwas, write_bed(tmp_path / f"panel{dosages.shape[1]}", dosages, bim), StudySettings(check_ld=False))
+        return caplog.text
+
+    assert "mix" not in (text := warnings(afr)) and "noisy" not in text
+    assert "seems to mix ancestries" in warnings(np.hstack([afr, eas]))
+    assert "has only 60 people" in warnings(afr[:, :60])
 
 
 def test_a_column_of_minor_allele_frequencies_is_recognised(truth):
@@ -92,6 +123,8 @@ def test_a_variant_must_be_in_every_extract(truth, tmp_path):
     (tmp_path / "one").write_text("rs2\nrs1 a note\nrs9999999\n")
     (tmp_path / "two").write_text("CHR,SNP\n1,rs2\n")
     lists = (str(tmp_path / "one"), str(tmp_path / "two"), str(EXAMPLE / "cohort/AFR"))
+    assert study_of(truth, extract=lists).genome["ID"].to_list() == ["rs2"]
+    (tmp_path / "one").write_text("rs1 rs2\n")
     assert study_of(truth, extract=lists).genome["ID"].to_list() == ["rs2"]
     (tmp_path / "one").write_text("1:4214\n")
     with pytest.raises(DataError, match="none of its ids"):
@@ -135,6 +168,7 @@ def test_real_data_lose_nothing_to_the_checks():
     [
         "chr \t start \t stop\nchr1 \t 10 \t 20\nchr1 \t 20 \t 30\nchr1 \t 30 \t None\n",
         "1 20 30 b\n1 10 20 a\n",
+        "block,lg,start,stop\n7,1,10,20\n8,1,20,30\n",
         "LOC,CHR,START,STOP\n1,1,10,19\n2,1,20,30\n",
     ],
 )

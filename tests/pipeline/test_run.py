@@ -90,11 +90,20 @@ def test_only_the_steps_whose_inputs_changed_are_redone(prstool, tmp_path):
     assert redone() == []
     config.write_text(config.read_text().replace("fst = 0.15", "fst = 0.3"))
     assert redone() == ["bridge.EUR-AFR", "bridge.EAS-AFR", "final"]
-    shutil.copy(tmp_path / "gwas" / "height.EUR.glm.linear.gz", tmp_path / "gwas" / "height.EAS.glm.linear.gz")
-    shutil.copy(tmp_path / "panel" / "EUR.bed", tmp_path / "panel" / "EAS.bed")
+    gwas = tmp_path / "gwas" / "height.EAS.glm.linear.gz"
+    gwas.write_text(read_tsv(gwas)[::2].write_csv(separator="\t"))
     assert redone() == ["bridge.EAS", "bridge.EAS.prior", "bridge.EAS-AFR", "clump", "final"]
     (tmp_path / "results" / "steps" / "clump.models" / "weights.npy").write_bytes(b"damaged")
     assert redone() == ["clump"]
+
+
+def test_a_method_that_leaves_the_config_leaves_no_weights_behind(prstool, tmp_path):
+    config = example(tmp_path, ["joint", "clump"])
+    prstool("run", config)
+    (tmp_path / "results" / "mine.weights.tsv").write_text("mine")
+    config.write_text(config.read_text().replace("'joint', ", ""))
+    prstool("run", config)
+    assert set(all_weights(config)) == {f"{name}.weights.tsv" for name in ("clump", "final", "mine")}
 
 
 def test_a_run_killed_at_any_moment_resumes_to_the_same_result(prstool, tmp_path):

@@ -116,7 +116,8 @@ def test_a_tuning_curve_follows_parameters_that_move_together():
         (Estimate(2.1e-4, -1e-4, 5.2e-4), "0.00021 (-0.00010 to 0.00052)"),
         (Estimate(12345.6), "12,346"),
         (Estimate(-1e-17), "0.000"),
-        (Estimate(5e-8, has_units=False), "0.0000"),
+        (Estimate(5e-8, has_units=False), "0.000000"),
+        (Estimate(3.4e-4, has_units=False), "0.00034"),
         (Estimate(None), "NA"),
     ],
 )

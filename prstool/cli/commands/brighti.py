@@ -39,7 +39,7 @@ def command(
     from prstool.io.people.phenotypes import read_phenotypes
     from prstool.io.weights.files import write_weights
     from prstool.ld.panel import Panel
-    from prstool.methods.bright.grid import chosen_weights
+    from prstool.methods.bright.grid import bright_choice
     from prstool.methods.bright.individual import fit_brighti
 
     if filters.chr:
@@ -62,4 +62,4 @@ def command(
         parameters = asdict(settings) | {"trait": trait.trait, "covariates": trait.covariates, "maf": filters.maf}
         chromosomes = candidates.variants["CHR"].unique().sort().to_list()
         write_candidates(outputs, candidates, Recipe(parameters, inputs, chromosomes, chromosomes))
-        write_weights(chosen_weights(candidates), outputs.path("weights.tsv"))
+        write_weights(bright_choice(candidates), outputs.path("weights.tsv"))

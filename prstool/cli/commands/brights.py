@@ -44,7 +44,7 @@ def command(
     from prstool.io.outputs import staged_outputs
     from prstool.io.paths import STANDARD_STREAM, fingerprints
     from prstool.io.weights.files import read_weights, write_weights
-    from prstool.methods.bright.grid import chosen_weights
+    from prstool.methods.bright.grid import bright_choice
     from prstool.methods.bright.logit import Logit
     from prstool.methods.bright.summary import fit_brights
 
@@ -64,4 +64,4 @@ def command(
         candidates = fit_brights(study, loaded, settings, grouped, logit)
         write_fit(outputs, candidates, study, settings, inputs)
         if study.variants.height == study.genome.height:
-            write_weights(chosen_weights(candidates), outputs.path("weights.tsv"))
+            write_weights(bright_choice(candidates), outputs.path("weights.tsv"))

@@ -1,4 +1,4 @@
-"""The rows of N.metrics.tsv for scores of people who took no part in tuning them."""
+"""The rows of NAME.metrics.tsv for scores of people who took no part in tuning them."""
 
 from collections.abc import Iterator, Mapping
 from math import exp

@@ -83,7 +83,7 @@ class _Tuner:
         if (own := everything & self.pool.favoured).sum() == 1:
             gain = self.outcome.log_likelihood(np.array([average.error, self.stack(own).error])) @ [1, -1]
             if gain < CLEARLY_BETTER:
-                return own.astype(float), parts
+                return self.choose(own), parts  # in the trait's units, as every stack is
         # With no signal the stack is empty, and weights of 0 would serve nobody.
         return average.coefficients if average.coefficients.any() else self.best(everything), parts
 

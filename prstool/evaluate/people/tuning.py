@@ -56,7 +56,7 @@ def tune_on_people(
         stacks=pl.DataFrame(choice.stacks) if choice.stacks else None,
         sets={"tune": describe_set(tune)},
         procedure=_procedure(pool, choice, tune, settings),
-        notes=list(_tuning_notes(pool, choice, outcome, settings)),
+        notes=[*placed.notes, *_tuning_notes(pool, choice, outcome, settings)],
     )
     if settings.report and (not tested or settings.select == "best"):
         held_out = cross_validate(pool, scores, outcome, families(tune.people), settings)

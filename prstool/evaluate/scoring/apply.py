@@ -19,7 +19,9 @@ from prstool.evaluate.scoring.sums import (
     sum_scores,
 )
 from prstool.io.genotypes.cohort import Genotypes
+from prstool.io.matching.coverage import find_gap
 from prstool.io.matching.match import Match, match_variants
+from prstool.io.paths import StrPath
 from prstool.io.settings import MatchSettings
 from prstool.io.weights.files import Weights, as_weights
 from prstool.io.weights.respell import respell
@@ -67,7 +69,7 @@ class Scored:
 
 
 def apply_weights(
-    weights: Weights | pl.DataFrame,
+    weights: Weights | pl.DataFrame | StrPath,
     genotypes: Genotypes,
     matching: MatchSettings | None = None,
     chromosomes: Sequence[int] = (),
@@ -78,6 +80,7 @@ def apply_weights(
         log.warning(f"{weights.name}: Coef is taken as per copy of A1. BRIGHT's own are per SD, and need converting.")
     content = weights.scores if weights.coding is None else pl.DataFrame(weights.coding, orient="row")
     names = (weights.name, genotypes.name)
+    find_gap(genotypes.variants, weights.variants, names[::-1]).refuse(chromosomes)
     match = match_variants(weights.variants, genotypes.variants, names, matching, values=content)
     match, wanted = match.shard(genotypes.variants, chromosomes), is_on(weights.variants, chromosomes).copy()
     frequency = weights.variants["A1_FREQ"].to_numpy(writable=True)

@@ -1,4 +1,4 @@
-"""The rows of N.metrics.tsv for scores tested on an independent GWAS."""
+"""The rows of NAME.metrics.tsv for scores tested on an independent GWAS."""
 
 from collections.abc import Iterator, Sequence
 

@@ -27,7 +27,8 @@ def tune_moments(pool: Pool, moments: Moments, trait_sd: float, settings: Tuning
             if not clearly_better(stack, favoured, moments):
                 owner = pool.models[pool.owner[favoured]].name
                 log.info(f"{label}: nothing is clearly better than {owner}'s own choice")
-                return pool.alone(favoured)
+                slope = moments.correlation[favoured] / moments.sd[favoured] * trait_sd
+                return pool.alone(favoured) * (slope if slope > 0 else 1)
         # With no signal the stack is empty, and weights of 0 would serve nobody.
         return stack.coefficients * trait_sd if stack.coefficients.any() else best
 

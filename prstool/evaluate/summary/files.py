@@ -32,7 +32,7 @@ def load_gwas_roles(files: SummaryFiles, matching: MatchSettings, chromosomes: t
 
 
 def write_split(outputs: Outputs, whole: Study, train: Study, tune: Study) -> None:
-    """Write N.train.tsv, N.tune.tsv and the fingerprints by which `validate` knows them for parts of `whole`."""
+    """Write NAME.train.tsv, NAME.tune.tsv and the fingerprints by which `validate` knows them for parts."""
     record = {"whole": whole.fingerprint}
     for role, part in {"train": train, "tune": tune}.items():
         outputs.table(f"{role}.tsv", as_gwas_ssf(part))

@@ -53,6 +53,7 @@ def tune_on_gwas(
         family=study.family,
         sets={"tune": describe(study)},
         procedure=_procedure(pool, choice.scores[FINAL], study, settings, refit is not None),
+        notes=list(placed.notes),
     )
     return Tuned(validation, placed.combine(choice.scores))
 

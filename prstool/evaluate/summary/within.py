@@ -28,7 +28,7 @@ def within(placed: PlacedPool, study: Study) -> list[Matched]:
 
 def unmeasured(placed: PlacedPool, study: Study) -> pl.DataFrame:
     """The record of the variants that keep their weights, though the study says nothing of them."""
-    place, reason, records = _places(study), pl.lit(f"not measured by {study.name}"), []
+    place, reason, records = _places(study), pl.lit(f"not measured by {study.name}, but kept in the score"), []
     for model, match in zip(placed.pool.models, placed.matches, strict=True):
         absent = study.ld.variants[match.reference[place[match.reference] < 0]]
         records.append(dropped_record(absent.with_columns(REASON=reason), model.name))

@@ -33,7 +33,7 @@ def fit_bridge_stage1(study: Study, settings: Stage1Settings | None = None) -> C
     columns = pl.DataFrame({"lambda": np.repeat(lambdas, len(alphas)), "alpha": np.tile(alphas, len(lambdas))})
     lead, log_p = variants["LEAD"].to_numpy(), variants["LOCUS_LOG_P"].to_numpy()
     table = threshold_grid(columns, settings.thresholds, log_p[lead], settings.role)
-    log.info(f"{lead.sum():,} loci with {len(lead):,} variants")
+    log.info(f"{lead.sum():,} loci with {len(lead):,} variants, as a {settings.role} population")
     weights = np.empty((variants.height, len(lambdas), len(alphas)), np.float32)
 
     def fit_chromosome(part: slice) -> Array:

@@ -15,6 +15,7 @@ from prstool.core.variants import all_dropped, drop_where, is_on
 from prstool.io.matching.match import match_variants
 from prstool.io.models import Model
 from prstool.ld.clumping import threshold_grid
+from prstool.ld.concordance import check_distinct, check_same_direction
 from prstool.ld.meta import unit_factor
 from prstool.ld.study import Study
 from prstool.methods.bridge import ranking
@@ -61,6 +62,7 @@ def fit_bridge_stage2(base: Model, prior: int, study: Study, settings: Stage2Set
     taus = np.array(settings.tau or tau_grid(settings.fst, stage1.facts["n"], study.n), float)
     variance = settings.trait_variance or study.trait_variance
     variants, dropped = _shared_variants(base, study)
+    _check_against_base(base, variants, study)
     lead, base_log_p = variants["LEAD"].to_numpy(), np.asarray(stage1.ranks)[variants["BASE_ROW"].to_numpy()]
     weights, ranks = _fit_loci(variants, _base_at(base, lambda_, alpha, study), study, taus, variance, settings.ranking)
     ranks = base_log_p if settings.ranking == "base-p" else ranks
@@ -82,6 +84,14 @@ def fit_bridge_stage2(base: Model, prior: int, study: Study, settings: Stage2Set
 def tau_grid(fst: float, base_n: float, target_n: float) -> list[float]:
     """Multiples of (1 − Fst)·N1/N2."""
     return [factor * (1 - fst) * base_n / target_n for factor in TAU_FACTORS]
+
+
+def _check_against_base(base: Model, variants: pl.DataFrame, study: Study) -> None:
+    for fingerprint in base.recipe.inputs.values():
+        check_distinct(fingerprint, study.fingerprint, study.name)
+    shared = base.candidates.variants[variants["BASE_ROW"]]
+    base_z = shared["BETA"].to_numpy() * np.sqrt(heterozygosity(shared["A1_FREQ"].to_numpy()))  # but for a factor
+    check_same_direction(variants, base_z * (variants["SIGN"] * variants["Z"]).to_numpy(), (study.name, base.name))
 
 
 def _base_at(base: Model, lambda_: float, alpha: float, target: Study) -> _Base:

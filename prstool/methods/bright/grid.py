@@ -56,7 +56,7 @@ def best_candidate(candidates: Candidates, scope: str | None = None) -> int | No
     return int(ranked["ROW"][0]) if ranked.height else None
 
 
-def chosen_weights(candidates: Candidates) -> pl.DataFrame:
+def bright_choice(candidates: Candidates) -> pl.DataFrame:
     """The method's own choice as a weights table. The log sets it beside the local-only and prior-only models."""
     best = best_candidate(candidates)
     if best is None:
@@ -64,7 +64,7 @@ def chosen_weights(candidates: Candidates) -> pl.DataFrame:
     for label, scope in (("Chosen", None), ("Local only", "target"), ("Prior only", "base")):
         if (row := best_candidate(candidates, scope)) is not None:
             log.info(f"{label}: {_describe(candidates.table[row])}")
-    _warn_of_edges(candidates.table, best)
+    _report_edges(candidates.table, best)
     return candidates.weights_of(best)
 
 
@@ -78,15 +78,15 @@ def _describe(row: pl.DataFrame) -> str:
     return ", ".join(f"{name} {value:.6g}" for name, value in values.items() if value is not None)
 
 
-def _warn_of_edges(table: pl.DataFrame, best: int) -> None:
+def _report_edges(table: pl.DataFrame, best: int) -> None:
     chosen, fitted = table.row(best, named=True), table.filter(UNFITTED=0)
     if chosen["NONZERO"] == 0:
         log.warning("The chosen model is empty: the data show too little signal. Try tuning with `prstool validate`.")
     elif chosen["SCOPE"] != "base":
         lambdas = fitted.filter(eta=chosen["eta"])["lambda"]
         if lambdas.min() == chosen["lambda"] != lambdas.max():
-            log.warning("The chosen λ is the smallest that was fitted; a longer path may do better.")
+            log.info("The chosen λ is the smallest that was fitted; --lambda-ratio runs a longer path")
         if lambdas.max() == chosen["lambda"] != lambdas.min():
-            log.warning("The chosen λ is the largest that was fitted; a larger one may do better.")
+            log.info("The chosen λ is the largest that was fitted; --lambda takes larger ones")
         if 0 < chosen["eta"] == fitted["eta"].max():
-            log.warning("The chosen η is the largest that was fitted; a larger --eta may do better.")
+            log.info("The chosen η is the largest that was fitted; --eta takes larger ones")

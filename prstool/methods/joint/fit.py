@@ -135,6 +135,9 @@ def _announce(facts: dict[str, Any]) -> None:
     for name, count in facts["refitted_blocks"].items():
         if count:
             log.warning(f"{name}: {counted(count, 'block')} disagreed with the LD; refitted with weaker LD.")
+    for name, heritability in facts["heritability"].items():
+        if heritability > 1:
+            log.warning(f"{name}: a heritability of {heritability:.2g} is impossible. Its N is probably too small.")
     if min(facts["chain_agreement"].values()) < LEAST_AGREEMENT:
         log.warning("The two chains disagree. Raise --sweeps, and check that each LD matches its GWAS's ancestry.")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prstool.core.arrays import Array
-from prstool.core.statistics import shared_sample
+from prstool.core.statistics import MEDIAN_CHI_SQUARE, shared_sample
 
 WINDOW, STRIDE = 56, 40
 FLIP_LOG_RATIO = 4.0  # of the likelihoods of −z and z
@@ -106,7 +106,9 @@ def _doubt(z: Array, miss: Array, variance: Array) -> Array:
     predicted = z - miss
     chi_square = miss**2 / variance
     # Real effects, and a panel's error in predicting strong signals, widen every miss.
-    spread = np.maximum(np.median(chi_square, axis=1, keepdims=True) / 0.455, 1) * variance + 0.01 * predicted**2
+    spread = (
+        np.maximum(np.median(chi_square, axis=1, keepdims=True) / MEDIAN_CHI_SQUARE, 1) * variance + 0.01 * predicted**2
+    )
     flipped = (-2 * z * predicted / spread > FLIP_LOG_RATIO) & ((z + predicted) ** 2 < 9 * spread)
     lacking = (miss**2 > OUTLIER_CHI_SQUARE * spread) & (np.abs(z) < np.abs(predicted))
     return np.asarray(chi_square * (flipped | lacking))

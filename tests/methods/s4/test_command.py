@@ -146,7 +146,6 @@ def test_x_is_one_more_chromosome_and_may_have_its_own_people(fit, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "code", "words"),
     [
-        (["--target", "SAS"], 2, "no --sumstats SAS="),
         (["--phi", "1e-4", "--grid", "paper"], 2, "Give one of them"),
         (["--thresholds", ""], 2, "at least one value"),
         (["--thresholds", "1e-300"], 1, "Raise --thresholds"),
@@ -157,3 +156,9 @@ def test_mistakes_are_named_and_leave_no_models(prstool, tmp_path, flags, code, 
     (tmp_path / "strangers.txt").write_text("nobody 2\n")
     assert words in prstool("s4", *EUR, *flags, "--out", "fit", exits=code).err
     assert not (tmp_path / "fit.models").exists()
+
+
+def test_the_target_is_one_of_the_populations_in_any_letter_case(prstool):
+    flags = ["s4", *study_flags("EUR", named=True), "--phi", "1e-4", "--b", 1, "--out", "fit"]
+    assert "no --sumstats SAS=" in prstool(*flags, "--target", "SAS", exits=2).err
+    prstool(*flags, "--target", "eur")

@@ -84,7 +84,7 @@ def test_every_threshold_has_the_plain_groups(meta, variants, mixed_r, monkeypat
     if functional:
         variants = variants.with_columns(F=seeded(1).lognormal(size=variants.height))
     settings = S4Settings(thresholds=(0.6, 0.15, 0.02), **options)
-    for threshold, decided in zip(settings.p, selection.select(meta, variants, settings), strict=True):
+    for threshold, decided in zip(settings.thresholds, selection.select(meta, variants, settings), strict=True):
         assert groups_of(decided) == plain_groups(variants, mixed_r, threshold, settings) != []
 
 
