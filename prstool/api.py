@@ -1,14 +1,18 @@
 """The Python API: the steps of the command line, on polars and numpy objects. docs/python.md describes it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from prstool.core.candidates import Candidates
 from prstool.core.errors import DataError, PrstoolError, UsageError
-from prstool.core.resources import resources
+from prstool.core.resources import resources as own_resources
 from prstool.evaluate.pool import load_models
 from prstool.evaluate.results import Validation
 from prstool.evaluate.scoring.apply import Scored, apply_weights
-from prstool.evaluate.scoring.calibration import fit_calibration
+from prstool.evaluate.scoring.calibration import Calibration, fit_calibration, read_calibration, write_calibration
 from prstool.evaluate.settings import ValidateSettings
 from prstool.evaluate.summary.settings import SplitSettings
 from prstool.evaluate.summary.split import split_study
@@ -44,6 +48,7 @@ from prstool.methods.threshold.settings import ClumpSettings
 __all__ = [
     "BrightiSettings",
     "BrightsSettings",
+    "Calibration",
     "Candidates",
     "ClumpSettings",
     "DataError",
@@ -85,6 +90,7 @@ __all__ = [
     "load_study",
     "open_genotypes",
     "open_ld",
+    "read_calibration",
     "read_components",
     "read_gwas",
     "read_phenotypes",
@@ -92,8 +98,16 @@ __all__ = [
     "resources",
     "split_study",
     "validate",
+    "write_calibration",
     "write_weights",
 ]
+
+
+@contextmanager
+def resources(threads: int | None = None, memory_mb: int | None = None) -> Iterator[None]:
+    """Limit the work done inside the block. As on the command line, BLAS keeps to one thread of each worker."""
+    with own_resources(threads, memory_mb), threadpool_limits(1):
+        yield
 
 
 def chosen_weights(candidates: Candidates) -> pl.DataFrame:

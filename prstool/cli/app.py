@@ -7,7 +7,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -81,6 +81,13 @@ def execute(argv: Sequence[str], *, parse_only: bool = False) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
+
+
+def check_command_lines(lines: Iterable[Sequence[str]]) -> None:
+    """Stop at the first bad option, so that a late step's does not wait for the early steps."""
+    for argv in lines:
+        if code := execute(argv, parse_only=True):
+            raise typer.Exit(code)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,16 +1,15 @@
-"""What brights and brighti share: their priors and groups, from flags to loaded inputs."""
+"""What brights and brighti share: their priors, from flags to loaded inputs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from prstool.core.errors import DataError, UsageError
 from prstool.core.progress import log
 from prstool.core.settings import Settings, like, option
+from prstool.io.settings import Effect
 from prstool.ld.settings import PER_POPULATION, StudySettings
-from prstool.methods.bright.settings import PRIOR_SCALES
+from prstool.methods.bright.settings import PRIOR_SCALES, PriorScale
 
 if TYPE_CHECKING:
     from prstool.io.weights.files import Weights
@@ -18,27 +17,18 @@ if TYPE_CHECKING:
     from prstool.ld.study import Study
     from prstool.methods.bright.priors import Prior
 
-Groups = Annotated[
-    str | None,
-    typer.Option(
-        help="Penalise groups of variants: ID, GROUP and optionally MULTIPLIER.",
-        metavar="FILE",
-        rich_help_panel="Penalty",
-    ),
-]
-
 
 @dataclass(frozen=True, kw_only=True)
-class PriorFiles(Settings):
+class _PriorNames(Settings):
     """Priors"""
 
     prior: str = option("", "A GWAS or weights; give several as POP=FILE.", metavar="FILE", per_population=True)
-    prior_scale: str | None = option(
-        None,
-        f"Which effects carry over to the target: {' (the default) or '.join(PRIOR_SCALES)}.",
-        metavar="SCALE",
-        per_population=True,
-    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PriorFiles(PriorScale, _PriorNames):  # in this order --prior is the first flag, which names the populations
+    """Priors"""
+
     prior_share: float | None = option(None, "Its share among several; otherwise fitted.", above=0, per_population=True)
     prior_liftover: str | None = like(StudySettings, "liftover")
 
@@ -54,6 +44,7 @@ class PriorInputs(PriorFiles):
     prior_blocks: str | None = like(StudySettings, "blocks")
     prior_column: tuple[str, ...] = like(StudySettings, "column")
     prior_analysis: str | None = like(StudySettings, "analysis")
+    prior_effect: Effect = like(StudySettings, "effect")
     prior_n: float | None = like(StudySettings, "n")
     prior_cases: float | None = like(StudySettings, "cases")
     prior_controls: float | None = like(StudySettings, "controls")
@@ -62,24 +53,27 @@ class PriorInputs(PriorFiles):
 def load_priors(
     given: Mapping[str, PriorInputs], target: "LdSource", shared: StudySettings
 ) -> tuple[dict[str, "Prior"], dict[str, str]]:
-    """The priors, and their fingerprints. Of `shared`, the options that are not a population's own hold for them."""
-    from prstool.io.paths import expand, fingerprint
+    """The priors, and their description. Of `shared`, the options that are not a population's own hold for them."""
+    from prstool.cli.fitting import describe_study
+    from prstool.io.genotypes.formats import files_behind
+    from prstool.io.paths import fingerprint
     from prstool.io.priors import holds_gwas
     from prstool.methods.bright.priors import Prior
 
-    priors, inputs = {}, {}
+    priors: dict[str, Prior] = {}
+    inputs: dict[str, str] = {}
     for name, files in given.items():
         if not files.prior:
             raise UsageError("--prior is empty. Give a GWAS or a weights file, or leave it out.")
-        scale = files.prior_scale or PRIOR_SCALES[0]
+        scale, label = files.prior_scale or PRIOR_SCALES[0], f"{name} prior".strip()
         if files.prior_column or holds_gwas(files.prior):
             study = _load_gwas(files, target, shared)
             priors[name] = Prior(study, scale, files.prior_share)
-            about = f"{study.fingerprint}, LD of {study.ld.size} people at {study.genome.height} variants"
+            inputs |= describe_study(study, label)
         else:
             priors[name] = Prior(_load_weights(files), scale, files.prior_share, files.prior_liftover)
-            about = fingerprint(expand(files.prior))
-        inputs[f"{name} prior".strip()] = f"{about}, scale {scale}, share {files.prior_share}"
+            inputs[label] = fingerprint([*files_behind(files.prior), *files_behind(files.prior_liftover)])
+        inputs[f"{label} use"] = f"scale {scale}, share {files.prior_share}"
     return priors, inputs
 
 

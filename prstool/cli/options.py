@@ -12,7 +12,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, fields
 from pathlib import Path
-from types import NoneType, UnionType
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
@@ -87,7 +86,7 @@ def _option(group: type[Settings], setting: Field[Any], by_population: bool) -> 
     if kind in _GRIDS:
         kind, default, metavar = str, ",".join(f"{value:g}" for value in default), metavar or "LIST"
     elif about["per_population"] or kind == tuple[str, ...]:
-        kind, default, metavar = list[str] | None, default or None, metavar or "VALUE"
+        kind, default, metavar = list[str] | None, default if setting.default is MISSING else None, metavar or "VALUE"
         metavar = f"[POP=]{metavar}" if by_population and about["per_population"] else metavar
     elif kind is bool and default:
         name = f"{name}/--no-{name[2:]}"
@@ -108,7 +107,8 @@ def _populations(group: type[Settings], given: Mapping[str, Any]) -> list[str]:
     by_population = [setting.name for setting in fields(group) if setting.metadata["per_population"]]
     naming = [*_required(group), *by_population][0]
     names = [match[1] if match else "" for match in map(_named, given[naming] or [])]
-    if not names and (stray := [name for name in by_population if given[name]]):
+    stray = [setting.name for setting in fields(group) if given[setting.name] not in (None, "", [], setting.default)]
+    if stray and not names:
         raise UsageError(f"{flag(stray[0])} means nothing without {flag(naming)}.")
     if len(set(names)) < len(names) or (len(names) > 1 and "" in names):
         raise UsageError(f"Give each {flag(naming)} its own population, as in {flag(naming)} EUR=FILE.")
@@ -127,9 +127,9 @@ def _build(group: type[Settings], given: Mapping[str, Any], population: str, pop
         elif not setting.metadata["per_population"]:
             values[setting.name] = value
         elif (text := _one_value(name, value or [], population, populations)) is not None:
-            kinds: Any = get_args(setting.type) if isinstance(setting.type, UnionType) else [setting.type]
-            values[setting.name] = _convert(name, text, next(kind for kind in kinds if kind is not NoneType))
-            if float in kinds and len(populations) > 1 and text in value:
+            is_size = float in get_args(setting.type)
+            values[setting.name] = _convert(name, text, float) if is_size else text
+            if is_size and len(populations) > 1 and text in value:
                 raise UsageError(f"{name} is each population's own. Say whose, as in {name} {population}={text}.")
         elif setting.default is MISSING:
             raise UsageError(f"Population {population} has no {name}. Add {name} {population}=PATH.")

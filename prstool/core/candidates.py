@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array, chunks
+from prstool.core.errors import UsageError
 from prstool.core.variants import all_dropped
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 MODEL_COLUMNS = ["CHR", "POS", "ID", "A1", "A2", "A1_FREQ"]
 MAX_CANDIDATES = 5_000
+GIVEN_WEIGHTS = "weights"  # the method of finished scores
 _CHUNK_CELLS = 4_000_000
 
 
@@ -28,7 +30,7 @@ class Candidates:
     - SCOPE: whose GWAS it rests on, "base", "target" or "both".
     - UNFITTED: above 0 when it failed anywhere; such a candidate is never chosen.
     - FAVOURED: true for the method's own choice without tuning data.
-    - AIC: the smaller the better; it may stand in for FAVOURED.
+    - AIC: the smaller the better. Only the report reads it.
     - COLUMN and LOCI, with `ranks`: the candidate is that column of `weights`, cut down to its LOCI best loci.
 
     Without `ranks`, candidate i is column i of `weights`. With them, nested thresholds share one column: `ranks` has
@@ -36,7 +38,8 @@ class Candidates:
     alike, and `variants` marks one member of each locus as LEAD.
 
     Shards are gathered by stacking `variants`, `weights`, `ranks` and `arrays`, and by adding up the columns of
-    `table` that `summed` names. `facts` are JSON values that hold for the whole genome, equal in every shard.
+    `table` that `summed` names. `facts` are JSON values that hold for the whole genome. `fitted_on` has the
+    fingerprints of the GWAS behind the weights, which may therefore not tune or test them.
     """
 
     method: str
@@ -48,6 +51,7 @@ class Candidates:
     arrays: dict[str, Array] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     dropped: pl.DataFrame = field(default_factory=lambda: all_dropped([]))
+    fitted_on: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return self.table.height
@@ -98,6 +102,13 @@ class Candidates:
         return weights.filter(pl.col("WEIGHT") != 0)
 
 
+def check_grid_size(size: int, flags: str) -> None:
+    if not 0 < size <= MAX_CANDIDATES:
+        raise UsageError(f"The grid must have from 1 to {MAX_CANDIDATES:,} points. Change {flags}.")
+
+
 def named_scores(variants: pl.DataFrame, weights: Array, names: list[str]) -> Candidates:
     """Finished scores as candidates, with their names in the column `score`."""
-    return Candidates("weights", variants, np.ascontiguousarray(weights, np.float32), pl.DataFrame({"score": names}))
+    return Candidates(
+        GIVEN_WEIGHTS, variants, np.ascontiguousarray(weights, np.float32), pl.DataFrame({"score": names})
+    )

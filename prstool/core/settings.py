@@ -5,7 +5,7 @@ declares them imports nothing heavy, which keeps `--help` fast. A class's docstr
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from math import inf
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,6 +13,7 @@ from prstool.core.errors import UsageError
 
 REQUIRED: Any = MISSING
 MAX_GRID_VALUES = 200
+PATH_METAVARS = {"FILE", "PATH", "BED", "PREFIX", "FOLDER", "CHAIN"}
 
 
 def option(
@@ -37,6 +38,10 @@ def like(group: type["Settings"], name: str, **changes: Any) -> Any:
     """Declare a setting as another class does, perhaps with another `default` or `help`."""
     (setting,) = (setting for setting in fields(group) if setting.name == name)
     return field(default=changes.pop("default", setting.default), metadata={**setting.metadata, **changes})
+
+
+def is_path(setting: Field[Any]) -> bool:
+    return setting.metadata["metavar"] in PATH_METAVARS
 
 
 def flag(name: str) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.candidates import Candidates, named_scores
+from prstool.core.errors import DataError
 from prstool.core.variants import VARIANT_COLUMNS, all_dropped
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.scoring.apply import LOW_SHARE
@@ -22,11 +23,15 @@ from prstool.ld.source import LdSource
 
 @dataclass(frozen=True, eq=False)
 class PlacedPool:
-    """`matches` find each model's variants in `source`, which for people is their genotypes as a panel."""
+    """`matches` find each model's variants in `source`, which for people is their genotypes as a panel.
+
+    Finished scores keep their `own_frequencies`, where they have them, and others take the source's.
+    """
 
     pool: Pool
     source: LdSource
     matches: list[Match]
+    own_frequencies: bool = False
 
     @cached_property
     def rows(self) -> Array:
@@ -36,7 +41,12 @@ class PlacedPool:
     @cached_property
     def frequency(self) -> Array:
         """Of the source's A1, at each of `rows`."""
-        return self.source.describe(self.rows)["A1_FREQ"].to_numpy()
+        frequency = np.full(len(self.rows), np.nan)
+        for model, match in zip(self.pool.models, self.matches, strict=True) if self.own_frequencies else ():
+            frequency[self.places(match)] = match.oriented(model.candidates.variants["A1_FREQ"].to_numpy()[match.query])
+        unknown = np.isnan(frequency)
+        frequency[unknown] = self.source.describe(self.rows[unknown])["A1_FREQ"].to_numpy()
+        return frequency
 
     @property
     def dropped(self) -> pl.DataFrame:
@@ -47,7 +57,7 @@ class PlacedPool:
     @property
     def notes(self) -> Iterator[str]:
         for model, match in zip(self.pool.models, self.matches, strict=True):
-            if (share := len(match.query) / max(1, len(match.query) + match.dropped.height)) < LOW_SHARE:
+            if (share := share_of(len(match.query), match)) < LOW_SHARE:
                 yield (
                     f"Only {share:.0%} of the variants of {model.name} are in {self.source.name}, and the others' "
                     "weights are lost. A fit with --extract keeps to the variants that can be scored."
@@ -71,6 +81,11 @@ class PlacedPool:
         return named_scores(variants, total.astype(np.float32)[kept], list(scores))
 
 
+def share_of(count: int, match: Match) -> float:
+    """A count of variants over the number that a match looked for."""
+    return count / max(1, len(match.query) + match.dropped.height)
+
+
 def place_pool(
     pool: Pool, source: Genotypes | LdSource, matching: MatchSettings, chromosomes: Sequence[int] = ()
 ) -> PlacedPool:
@@ -81,4 +96,6 @@ def place_pool(
         find_gap(source.variants, variants, (source.name, model.name)).refuse(chromosomes)
         match = match_variants(variants, source.variants, (model.name, source.name), matching)
         matches.append(match.shard(source.variants, chromosomes))
+    if not any(len(match.query) for match in matches):
+        raise DataError(source.name, "it has no variant of the models on these chromosomes", "Check --chr")
     return PlacedPool(pool, Panel(source) if isinstance(source, Genotypes) else source, matches)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
+from prstool.core.candidates import GIVEN_WEIGHTS
 from prstool.evaluate.results import FINAL, SCOPES
 from prstool.io.models import Model, read_models
 from prstool.io.paths import StrPath, existing
@@ -30,7 +31,7 @@ def load_models(paths: Sequence[StrPath], chromosomes: Sequence[int] = ()) -> li
 def _file_name(path: StrPath) -> str:
     name = Path(path).name
     for suffix in (".gz", ".zst", ".tsv", ".txt", ".weights"):
-        name = name.removesuffix(suffix) or name
+        name = name if name.removesuffix(suffix) in ("", FINAL) else name.removesuffix(suffix)
     return name
 
 
@@ -70,11 +71,8 @@ class Pool:
         """The name of each method's score. A lone method's is the released one, and a lone weights file has its own."""
         if len(self.methods) == 1:
             return dict.fromkeys(self.methods, FINAL)
-        lone = (
-            {"weights": self.models[self.methods["weights"][0]].name}
-            if len(self.methods.get("weights", ())) == 1
-            else {}
-        )
+        files = self.methods.get(GIVEN_WEIGHTS, [])
+        lone = {GIVEN_WEIGHTS: self.models[files[0]].name} if len(files) == 1 else {}
         return {method: lone.get(method, method) for method in self.methods}
 
     @cached_property

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from prstool.core.candidates import GIVEN_WEIGHTS
 from prstool.core.errors import UsageError
 from prstool.core.progress import log
-from prstool.core.variants import VARIANT_COLUMNS, all_dropped
+from prstool.core.variants import all_dropped
 from prstool.evaluate.guards import overlap_notes
 from prstool.evaluate.people.guards import check_not_trained_on, check_sets, outcome_of
 from prstool.evaluate.people.testing import measure_on_people
@@ -20,7 +21,6 @@ from prstool.evaluate.summary.guards import check_independent, check_not_fitted_
 from prstool.evaluate.summary.testing import measure_on_gwas
 from prstool.evaluate.summary.tuning import Refit, tune_on_gwas
 from prstool.io.genotypes.cohort import Genotypes
-from prstool.io.matching.match import match_variants
 from prstool.io.models import Model
 from prstool.io.people.phenotypes import Phenotypes
 from prstool.io.settings import MatchSettings
@@ -65,7 +65,8 @@ def validate(
     notes += [*validation.notes, *overlap_notes(validation.metrics)]
     for note in notes:
         log.warning(note)
-    released = (Pool(validation.models).score_names if settings.each_method else {}) | {FINAL: FINAL}
+    methods = Pool(validation.models).score_names if settings.each_method else {}
+    released = {method: score for method, score in methods.items() if method != GIVEN_WEIGHTS} | {FINAL: FINAL}
     weights = {
         name: scores.weights_of(scores.table["score"].to_list().index(score)) for name, score in released.items()
     }
@@ -90,8 +91,10 @@ def _check_samples(
     """Refuse samples that are not independent of the models or each other, and options that they cannot serve."""
     if (measured := test or tune) is None:
         raise UsageError("Give people or a GWAS to tune on, to test on, or both.")
-    if settings.group and not isinstance(measured, Phenotypes):
-        raise UsageError("--group needs people to measure accuracy in.")
+    if settings.group and not (isinstance(measured, Phenotypes) and (test or settings.report)):
+        raise UsageError("--group needs people to measure accuracy in: --test, or cross-validation with the report.")
+    if settings.group and isinstance(measured, Phenotypes) and not measured.people["GROUP"].count():
+        raise UsageError(f"Nobody in {measured.source} has a {settings.group}. In Python, give it to read_phenotypes.")
     if settings.prevalence and measured.family != "bernoulli":
         raise UsageError("--prevalence applies to a binary trait only.")
     notes = list(check_sets(tune, test)) if isinstance(tune, Phenotypes) and isinstance(test, Phenotypes) else []
@@ -113,8 +116,11 @@ def _untuned(
     """A model's only candidate, or its own choice."""
     pool = Pool.of(models)
     if len(models) > 1 or (len(pool) > 1 and not pool.favoured.any()):
-        raise UsageError(f"There are {len(pool):,} candidates to choose from. Give --tune or --tune-sumstats.")
-    placed, chosen = place_pool(pool, source, matching, settings.chr), pool.alone(int(pool.favoured.argmax()))
+        raise UsageError(
+            f"There are {len(pool):,} candidates to choose from. Give --tune or --tune-sumstats, or one weights file."
+        )
+    placed = replace(place_pool(pool, source, matching, settings.chr), own_frequencies=True)
+    chosen = pool.alone(int(pool.favoured.argmax()))
     validation = Validation(
         models=pool.models,
         tuning=pool.tuning_table("correlation", np.full(len(pool), np.nan), chosen),
@@ -129,11 +135,7 @@ def _untuned(
 def _spelled_by(genotypes: Genotypes, tuned: Tuned, matching: MatchSettings) -> Tuned:
     """Scores that were tuned on a GWAS, on the variants that a cohort has. They keep the LD's frequencies."""
     validation, scores = tuned
-    match = match_variants(scores.variants, genotypes.variants, (TUNED_SCORE, genotypes.name), matching)
-    frequency = match.oriented(scores.variants["A1_FREQ"].to_numpy()[match.query])
-    variants = genotypes.variants.select(VARIANT_COLUMNS)[match.reference]
-    weights = scores.dense(match.query) * match.sign.astype(np.float32)[:, None]
-    return Tuned(
-        replace(validation, dropped=all_dropped([validation.dropped, match.dropped])),
-        replace(scores, variants=variants.with_columns(A1_FREQ=frequency, ROW=match.reference), weights=weights),
-    )
+    placed = replace(place_pool(Pool([Model(TUNED_SCORE, scores)]), genotypes, matching), own_frequencies=True)
+    dropped, notes = all_dropped([validation.dropped, placed.dropped]), [*validation.notes, *placed.notes]
+    each_alone = dict(zip(scores.table["score"], np.eye(len(scores)), strict=True))
+    return Tuned(replace(validation, dropped=dropped, notes=notes), placed.combine(each_alone))

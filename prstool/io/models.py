@@ -51,15 +51,13 @@ def write_models(path: Path, candidates: Candidates, recipe: Recipe) -> None:
         arrays |= {f"weights_{part}": getattr(weights.astype(np.float32), part) for part in _SPARSE_PARTS}
     if candidates.ranks is not None:
         arrays["ranks"] = candidates.ranks
-    identity = {
-        "method": candidates.method,
-        "parameters": dict(recipe.parameters),
-        "inputs": dict(recipe.inputs),
-        "facts": candidates.facts,
-    }
+    # The facts are no part of the id: shards on different processors may learn them with other last digits.
+    identity = {"method": candidates.method, "parameters": dict(recipe.parameters), "inputs": dict(recipe.inputs)}
     about = {
         "fit": digest_of(json.dumps(identity, sort_keys=True)),
         **identity,
+        "fitted_on": candidates.fitted_on,
+        "facts": candidates.facts,
         "chromosomes": list(recipe.chromosomes),
         "genome": list(recipe.genome),
         "weights": {"encoding": "dense" if "weights" in arrays else "csr", "columns": weights.shape[1]},
@@ -121,7 +119,7 @@ def _check_cover(shards: list[Folder], wanted: Sequence[int], fits: list[list[Fo
         if about["method"] == first.manifest["method"] and set(about["chromosomes"]) <= missing:
             differing = [
                 f"{key} ({part})"
-                for part in ("parameters", "inputs", "facts")
+                for part in ("parameters", "inputs")
                 for key in about[part] | first.manifest[part]
                 if about[part].get(key) != first.manifest[part].get(key)
             ]
@@ -151,6 +149,7 @@ def _read_shard(folder: Folder) -> Candidates:
         summed=tuple(about["summed"]),
         arrays={name: folder.array(name) for name in about["arrays"]},
         facts=about["facts"],
+        fitted_on=tuple(about["fitted_on"]),
     )
 
 

@@ -58,7 +58,7 @@ def staged_outputs(prefix: str, main_table: str | None = None) -> Iterator[Outpu
     """Stage a command's outputs, then move them into place. With prefix "-", only `main_table` goes to stdout."""
     if prefix == STANDARD_STREAM:
         if main_table is None:
-            raise UsageError("This command writes a folder, so --out cannot be -. Give a name.")
+            raise UsageError("This command has no single table to print, so --out cannot be -. Give a name.")
         with tempfile.TemporaryDirectory() as staging:
             outputs = Outputs(Path(staging), Path(staging), "stdout")
             yield outputs

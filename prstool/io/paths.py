@@ -1,7 +1,7 @@
 """Per-chromosome paths, and fingerprints of files."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
@@ -25,11 +25,11 @@ def existing(pattern: StrPath, suffix: str = "") -> list[Path]:
     return [Path(name) for name in names if Path(name).exists()]
 
 
-def expand(pattern: StrPath, suffix: str = "") -> list[Path]:
+def expand(pattern: StrPath) -> list[Path]:
     """As `existing`, but there must be one."""
-    if paths := existing(pattern, suffix):
+    if paths := existing(pattern):
         return paths
-    raise missing(f"{pattern}{suffix}")
+    raise missing(pattern)
 
 
 def missing(path: StrPath, cause: str = "no such file") -> DataError:
@@ -63,11 +63,6 @@ def fingerprint(paths: Iterable[Path]) -> str:
     return digest_of(
         *(version(file) for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path]))
     )
-
-
-def fingerprints(inputs: Mapping[str, str | None]) -> dict[str, str]:
-    """The fingerprint of each optional input that was given, by its name."""
-    return {name: fingerprint(expand(path)) for name, path in inputs.items() if path}
 
 
 @lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ from prstool.core.errors import UsageError
 from prstool.core.settings import Settings, option
 
 GENOTYPE_FORMATS = ("bfile", "pfile", "bgen", "vcf")
+Effect = Literal["auto", "linear", "log-odds"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,12 @@ class GwasSettings(Settings):
     analysis: str | None = option(
         None, "The population or trait to read, in a file of several.", metavar="NAME", per_population=True
     )
-    effect: Literal["auto", "linear", "log-odds"] = option("auto", "What the effects are, if the header does not say.")
+    effect: Effect = option(
+        "auto",
+        "What the effects are, if the header does not say: linear or log-odds.",
+        metavar="KIND",
+        per_population=True,
+    )
     n: float | None = option(
         None,
         "Sample size, in place of the file's; the effective one for log odds ratios.",

@@ -22,15 +22,17 @@ WORST_RANK = 0.38
 def check_blocks(ld: LdSource, variants: pl.DataFrame, settings: BlockSettings) -> None:
     """Stop if the given blocks cut no weaker LD than chance would. `variants` (CHR, POS, ROW) are in order."""
     rows, position = variants["ROW"].to_numpy(), variants["POS"].to_numpy()
-    if not settings.blocks or ld.stored_blocks(rows[:1]) is not None:
+    if not settings.blocks:
         return
     blocks = read_blocks(settings.blocks)
+    if ld.stored_blocks(rows[:1]) is not None:
+        log.warning(f"{settings.blocks} is not used, as {ld.name} has blocks of its own.")
+        return
     if not blocks["CHR"].is_in(variants["CHR"].unique().implode()).any():
         log.warning(f"{settings.blocks} has no block on the chromosomes of {ld.name}.")
     widths = blocks["STOP"] - blocks["START"]
-    if (
-        not settings.check_blocks or (widths == widths.median()).sum() > len(widths) / 2
-    ):  # equal windows are no accident
+    equal_windows = (widths == widths.median()).sum() > len(widths) / 2  # which are no accident
+    if equal_windows or not settings.check_blocks:
         return
     cuts = []
     for part in runs(variants["CHR"].to_numpy()):

@@ -13,6 +13,7 @@ from prstool.core.progress import log
 from prstool.io.genotypes.cohort import Genotypes
 from prstool.io.genotypes.formats import genotype_files
 from prstool.io.paths import expand, fingerprint
+from prstool.io.people.ids import people_fingerprint
 from prstool.ld.agreement import warn_of_mixed_panel
 from prstool.ld.block_check import check_blocks
 from prstool.ld.blocks import crossing_ld, cut_blocks, ld_blocks
@@ -35,6 +36,7 @@ def build_cache(
     given = settings.blocks and fingerprint(expand(settings.blocks))
     about = {
         "build": build,
+        "sample": people_fingerprint(genotypes.people),
         "panel": _origin(panel, genotype_files(panel.name)),
         "parameters": {"maf": filters.maf, "max_block": settings.max_block, "blocks": given},
     }
@@ -52,6 +54,7 @@ def import_cache(
     blocks = cut_blocks(variants, lambda part, reach: crossing_ld(panel, rows[part], reach), max_block, given)
     about = {
         "build": build,
+        "sample": Path(panel.name).resolve().name,
         "imported": _origin(panel, panel.files.values()),
         "parameters": {"maf": filters.maf, "max_block": max_block, "blocks": "PRS-CS"},
     }

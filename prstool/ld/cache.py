@@ -73,7 +73,7 @@ class Cache:
 
 
 def write_cache(path: Path, variants: pl.DataFrame, matrices: Iterable[Array], about: Mapping[str, Any]) -> None:
-    """Store the correlation matrix of each BLOCK of `variants`, in order. `about` has `people` and `build`."""
+    """Store the correlation matrix of each BLOCK of `variants`, in order. `about` goes into the manifest."""
     path.mkdir()
     blocks = iter(matrices)
     for (chromosome,), table in variants.group_by("CHR", maintain_order=True):
@@ -100,7 +100,7 @@ def _layout(table: pl.DataFrame) -> tuple[Array, Array]:
 def _by_chromosome(folders: Sequence[Folder]) -> dict[int, Folder]:
     found: dict[int, Folder] = {}
     for folder in folders:
-        if any(folder.manifest.get(key) != folders[0].manifest.get(key) for key in ("people", "parameters")):
+        if any(folder.manifest[key] != folders[0].manifest[key] for key in ("people", "sample", "build", "parameters")):
             cause = f"this shard was not made from the same people and options as {folders[0].path}"
             raise DataError(folder.path, cause, "Remake it")
         for chromosome in folder.manifest["chromosomes"]:

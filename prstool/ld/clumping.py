@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array, runs
-from prstool.core.candidates import MAX_CANDIDATES
+from prstool.core.candidates import check_grid_size
 from prstool.core.chromosomes import X
-from prstool.core.errors import UsageError
 from prstool.core.parallel import in_parallel
 from prstool.io.genotypes.samples import MALE
 from prstool.kernels import calls
@@ -34,9 +33,7 @@ def threshold_grid(
     columns: pl.DataFrame, thresholds: tuple[float, ...], log_p: Array, scope: str | None
 ) -> pl.DataFrame:
     """A candidate for each column of weights and each threshold, keeping as many loci as have `log_p` within it."""
-    if not 0 < columns.height * len(thresholds) <= MAX_CANDIDATES:
-        size = columns.height * len(thresholds)
-        raise UsageError(f"The grid has {size:,} points; it must have between 1 and {MAX_CANDIDATES:,}.")
+    check_grid_size(columns.height * len(thresholds), "--thresholds, or the values that they are crossed with")
     kept = pl.DataFrame({"p": np.array(thresholds, float), "LOCI": [at_most(log_p, p).sum() for p in thresholds]})
     grid = columns.with_columns(COLUMN=pl.int_range(pl.len())).join(kept, how="cross", maintain_order="left_right")
     return grid.with_columns(SCOPE=pl.lit(scope)) if scope else grid

@@ -31,9 +31,14 @@ class BlockSettings(Settings):
     """LD"""
 
     blocks: str | None = option(
-        None, "LD blocks (chr, start, stop); otherwise cut where LD is weakest.", metavar="BED", per_population=True
+        None,
+        "LD blocks (chr, start, stop), for methods that work in blocks; otherwise found.",
+        metavar="BED",
+        per_population=True,
     )
-    max_block: int = option(4000, "Most variants in a block; larger ones are cut.", low=10, high=LARGEST_BLOCK)
+    max_block: int = option(
+        4000, "Most variants in a block, for methods that work in blocks.", low=10, high=LARGEST_BLOCK
+    )
     check_blocks: bool = option(True, "Stop if the given blocks seem to be of another genome build.")
 
 
@@ -41,7 +46,7 @@ class BlockSettings(Settings):
 class CheckSettings(Settings):
     """Checking the GWAS"""
 
-    min_n: float = option(0.7, "Drop variants whose N is below this share of the median.", low=0, high=1)
+    min_n_share: float = option(0.7, "Drop variants whose N is below this share of the median.", low=0, high=1)
     max_freq_diff: float = option(0.2, "Drop variants whose frequency is further from the panel's.", low=0, high=1)
     check_ld: bool = option(True, "Drop variants whose z score contradicts their neighbours' in LD.")
 
@@ -51,6 +56,11 @@ class StudySettings(BlockSettings, VariantSettings, CheckSettings, MatchSettings
     """LD"""
 
     ld_keep: str | None = option(None, "Use only these people of the panel.", metavar="FILE", per_population=True)
+
+    @property
+    def panel_people(self) -> tuple[str | None, str | None]:
+        """The lists of the panel's people to use: everywhere, and in their place on chromosome X."""
+        return self.ld_keep, None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from prstool.core.progress import log
 from prstool.core.statistics import heterozygosity
 from prstool.core.variants import all_dropped, drop_where, dropped_on, on_chromosomes
 from prstool.io.genotypes.cohort import Genotypes
-from prstool.io.genotypes.formats import files_behind, open_genotypes
+from prstool.io.genotypes.formats import files_behind, genotype_files, open_genotypes
 from prstool.io.gwas.read import STATISTICS, Gwas, read_gwas
 from prstool.io.matching.coverage import Gap, find_gap
 from prstool.io.matching.match import match_variants
@@ -35,6 +35,7 @@ from prstool.ld.panel import Panel
 from prstool.ld.sample_size import Sizes, complete_effects, sample_sizes
 from prstool.ld.settings import StudySettings
 from prstool.ld.source import LdSource
+from prstool.ld.x_panel import PanelWithX
 
 SMALL_PANEL = 100
 
@@ -80,9 +81,9 @@ class Study:
 
     @cached_property
     def trait_variance(self) -> float:
-        """σ², the median of N·2f(1−f)·SE², with the panel's frequencies."""
-        frequency, n, se = (self.genome[name].to_numpy() for name in ("A1_FREQ", "N", "SE"))
-        return float(np.median(n * heterozygosity(frequency) * se**2))
+        """σ² = BETA²·var(x)/r², at the median variant. It is 1 for a GWAS without effects, and about 4 for log odds."""
+        se, z, n, frequency, info = (self.genome[name].to_numpy() for name in ("SE", "Z", "N", "FREQ", "INFO"))
+        return float(np.median(se**2 * (n - 2 + z**2) * heterozygosity(frequency) * info))
 
     @property
     def family(self) -> str:
@@ -102,8 +103,10 @@ class Study:
         return replace(self, genome=genome, dropped=all_dropped([self.dropped, *dropped]))
 
 
-def open_ld(path: StrPath, keep: StrPath | None = None) -> LdSource:
-    """An LD cache, or a genotype panel with the list of its people to use."""
+def open_ld(path: StrPath, keep: StrPath | None = None, keep_x: StrPath | None = None) -> LdSource:
+    """An LD cache, or a genotype panel with the list of its people to use, and perhaps another for chromosome X."""
+    if keep_x:
+        return PanelWithX(open_ld(path, keep), open_ld(path, keep_x))
     folders = [folder for folder in existing(path) if folder.is_dir()]
     if folders and keep:
         raise UsageError(f"{path} is an LD cache, which holds no people to keep. Give --keep to `prstool ld` instead.")
@@ -121,7 +124,11 @@ def load_study(
     """Read a GWAS, align it to its LD, and apply the variant filters and the checks."""
     settings = settings or StudySettings()
     if isinstance(ld, str | PathLike):
-        ld = open_ld(ld, settings.ld_keep)
+        ld = open_ld(ld, *settings.panel_people)
+    elif any(settings.panel_people):
+        raise UsageError(
+            "ld_keep applies to a panel given by its path. Give that, or choose the people as you open it."
+        )
     source = Panel(ld) if isinstance(ld, Genotypes) else ld
     gwas, genome, findings = _read_onto(sumstats, source, settings)
     settings = replace(settings, liftover=None)  # from here on the variants are in the panel's build
@@ -149,15 +156,17 @@ def _read_onto(
     def read() -> tuple[Gwas, pl.DataFrame, Findings]:
         gwas = sumstats if isinstance(sumstats, Gwas) else read_gwas(sumstats, settings)
         aligned, unmatched = _aligned(gwas, ld, settings)
-        gaps = (
+        gaps = [
             find_gap(ld.variants, gwas.table, (ld.name, gwas.name)),
             find_gap(aligned, ld.variants, (gwas.name, ld.name)),
-        )
+        ]
         gwas = replace(gwas, table=gwas.table.clear())  # it may be ten times the size of what is left
         genome, filtered = usable_variants(aligned, ld, replace(settings, liftover=None), gwas.name)
+        if settings.extract and all(map(genotype_files, settings.extract)):  # a list may leave one out on purpose
+            gaps.append(find_gap(genome, aligned, (" or ".join(settings.extract), gwas.name)))
         genome = genome.with_columns(oriented_frequencies(genome, genome["SWAPPED"].to_numpy())).drop("SWAPPED")
         gwas = replace(gwas, dropped=all_dropped([gwas.dropped, unmatched, filtered]))
-        return gwas, genome, Findings(aligned.height, frequency_correlation(genome), gaps)
+        return gwas, genome, Findings(aligned.height, frequency_correlation(genome), tuple(gaps))
 
     if isinstance(sumstats, pl.DataFrame | Gwas):
         return read()
@@ -182,7 +191,7 @@ def _checked(
     far = frequency_outliers(variants, ld, settings.max_freq_diff, gwas.name)
     rules = {
         "frequency far from the LD panel's": pl.lit(pl.Series(far)),
-        f"N below {settings.min_n:.0%} of the median": pl.col("N") < settings.min_n * pl.col("N").median(),
+        f"N below {settings.min_n_share:.0%} of the median": pl.col("N") < settings.min_n_share * pl.col("N").median(),
     }
     variants, dropped = drop_where(variants, rules, gwas.name)
     require_some(variants, gwas.name)

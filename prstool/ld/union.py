@@ -1,7 +1,7 @@
 """Several studies side by side, along the union of their variants."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -57,6 +57,10 @@ def by_population(studies: Studies) -> Mapping[str, Study]:
     return {"": studies} if isinstance(studies, Study) else studies
 
 
+def fingerprints_of(studies: Iterable[Study]) -> tuple[str, ...]:
+    return tuple(study.fingerprint for study in studies)
+
+
 def union_variants(studies: Sequence[Study]) -> Union:
     """Line up the whole genomes of some studies. Put the target first, to have its spelling.
 
@@ -66,8 +70,7 @@ def union_variants(studies: Sequence[Study]) -> Union:
     placed = [(np.arange(union.height), np.arange(union.height), np.ones(union.height))]
     for study in studies[1:]:
         own = study.genome.select(VARIANT_COLUMNS)
-        settings = replace(study.settings, liftover=None)  # a study already has its panel's positions
-        match = match_variants(own, union, (study.name, studies[0].name), settings)
+        match = match_variants(own, union, (study.name, studies[0].name), study.settings)
         unmatched = own.with_row_index("ROW").filter(~pl.int_range(pl.len()).is_in(pl.Series(match.query).implode()))
         new = _not_yet_in(union, unmatched)
         places = np.concatenate([match.reference, union.height + np.arange(new.height)])

@@ -16,7 +16,7 @@ from prstool.ld.union import union_variants
 from prstool.pipeline.config import Config
 from prstool.pipeline.methods import DEFAULT_METHODS
 from prstool.pipeline.needs import run_needs
-from prstool.pipeline.plan import check_people, make_plan
+from prstool.pipeline.plan import check_people
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,7 @@ class Inputs(NamedTuple):
 
 
 def check_config(config: Config) -> Iterator[Section]:
-    """The quick checks of the plan and the people first, then each GWAS."""
-    make_plan(config)
+    """The quick checks of the people first, then each GWAS."""
     check_people(config)
     inputs = {name: Inputs(*config.study_of(population)) for name, population in config.studies.items()}
     yield from check_studies(inputs, config.methods)

@@ -15,6 +15,11 @@ from prstool.pipeline.sections import Options, Section, section_of
 
 _POPULATION_PATHS = ("sumstats", "ld", "tune", "test", "train", "covariate_file")
 _NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
+_NOT_A_METHODS = {  # flags of a method's command that the plan fills in
+    **dict.fromkeys(PER_POPULATION, "Move it under the [population.NAME] whose it is"),
+    **dict.fromkeys(("chr", "target"), "Set it at the top of the file"),
+    "role": "Remove it: each population's role follows from the target",
+}
 
 
 @dataclass(frozen=True)
@@ -82,14 +87,19 @@ def _config(top: Section) -> Config:
     wanted = top.take("target", str, "")
     methods = tuple(dict.fromkeys(name.lower() for name in top.take("methods", tuple[str, ...], DEFAULT_METHODS)))
     trait = top.table("trait")
+    if "trait" in trait.values:
+        raise trait.refuse("trait is not a setting", "Perhaps you mean name")
     trait_name = trait.take("name", str)
     options = {name: top.table(name).only(*groups) for name, groups in OPTION_TABLES.items()}
     top.finish()
+    for name in METHODS:
+        for key in sorted(options[name].keys() & _NOT_A_METHODS):
+            raise top.refuse(f"in [{name}], {key} cannot be set", _NOT_A_METHODS[key])
     if (target := find_population(wanted, populations)) is None:
         names = ", ".join(populations) or "none so far"
         raise top.refuse(f"the target {wanted!r} is not a population", f"Set target to a [population.NAME]: {names}")
     shared = {name: value for name, value in shared.items() if name not in PER_POPULATION}
-    reading = TraitSettings(**{"trait": trait_name} | trait.only(TraitSettings))
+    reading = TraitSettings(trait=trait_name, **trait.only(TraitSettings))
     config = Config(Path(out), populations[target], populations, methods, reading, shared, options)
     _check(config, top)
     return config

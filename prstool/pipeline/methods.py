@@ -6,9 +6,9 @@ from typing import Literal
 from prstool.core.settings import Settings
 from prstool.evaluate.settings import ValidateSettings
 from prstool.io.settings import MatchSettings
-from prstool.ld.settings import StudySettings, VariantSettings
+from prstool.ld.settings import CheckSettings, StudySettings, VariantSettings
 from prstool.methods.bridge.settings import Stage1Settings, Stage2Settings
-from prstool.methods.bright.settings import BrightiSettings, BrightsSettings
+from prstool.methods.bright.settings import BrightiSettings, BrightsSettings, GroupFile, PriorScale
 from prstool.methods.joint.settings import JointSettings, JointStudySettings
 from prstool.methods.s4.settings import S4Settings, S4StudySettings
 from prstool.methods.threshold.settings import ClumpSettings
@@ -30,8 +30,10 @@ class Method:
 METHODS = {
     "bridge": Method((Stage1Settings, Stage2Settings, StudySettings), "in stages", shards=True),
     "s4": Method((S4Settings, S4StudySettings), shards=True),
-    "brights": Method((BrightsSettings, StudySettings), "target GWAS"),
-    "brighti": Method((BrightiSettings, VariantSettings, MatchSettings), "target people"),
+    "brights": Method((BrightsSettings, GroupFile, PriorScale, StudySettings), "target GWAS"),
+    "brighti": Method(
+        (BrightiSettings, GroupFile, PriorScale, VariantSettings, MatchSettings, CheckSettings), "target people"
+    ),
     "joint": Method((JointSettings, JointStudySettings)),
     "clump": Method((ClumpSettings, StudySettings), shards=True),
 }

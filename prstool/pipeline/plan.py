@@ -26,6 +26,9 @@ def make_plan(config: Config, sharded: bool = False) -> list[Step]:
             raise UsageError(f"{name} needs a GWAS of {target.name}. Add one to the config, or list the other methods.")
         if METHODS[name].reads == "target people" and not target.train:
             raise UsageError(f"{name} needs people to train on. Add train to [population.{target.name}].")
+        if METHODS[name].reads == "target people" and not (target.tune or target.sumstats):
+            remedy = f"Set some people aside as tune, or run `prstool {name}` alone, which cross-validates"
+            raise UsageError(f"{target.name} has neither tuning people nor a GWAS to tune {name} on. {remedy}.")
     planner = Planner(config, _shards(config) if sharded else ())
     if target.tune:
         fit = Fit(lambda base: planner.tuning_people(base if base.tune else target))

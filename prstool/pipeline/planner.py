@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from prstool.io.paths import StrPath
-from prstool.io.settings import GenotypeFiles, TraitSettings
+from prstool.io.settings import GenotypeFiles, MatchSettings, TraitSettings
 from prstool.ld.settings import Chromosomes, StudySettings
 from prstool.methods.bridge.settings import Stage1Settings, Stage2Settings
 from prstool.pipeline.config import Config, Population
@@ -78,7 +78,7 @@ class Planner:
             return self._bridge(fit)
         options = {"target": next(iter(config.studies))} | config.options_of(name)
         words: Words = [name, *flags(options, *method.settings), *self._inputs(method, fit)]
-        step = name if method.reads == "target people" else fit.prefix + name  # no stand-in GWAS enters such a fit
+        step = name if method.reads == "target people" else fit.prefix + name  # only the target's GWAS has a stand-in
         return self.add_shards(step, lambda _: words) if method.shards else self.add(step, words, "models")
 
     def _inputs(self, method: Method, fit: Fit) -> Words:
@@ -105,7 +105,7 @@ class Planner:
         options, target = self.config.options_of("bridge"), self.config.target
 
         def stage1(population: Population, role: str) -> list[Path]:
-            own = flags(options | {"role": None}, Stage1Settings, StudySettings)
+            own = flags(options, Stage1Settings, StudySettings)
             words: Words = ["bridge-stage1", *self.study(population, fit), "--role", role, *own]
             prefix = fit.prefix if population.name in fit.sumstats else ""
             return self.add_shards(f"{prefix}bridge.{population.name}", lambda _: words)
@@ -113,6 +113,7 @@ class Planner:
         def stage2(base: Population) -> list[Path]:
             shards = stage1(base, "base")
             choose: Words = ["validate", *map(Input, shards), *fit.tuning(base), "--select", "best", "--no-report"]
+            choose += flags(options, MatchSettings)
             prefix = fit.prefix if base.name in fit.sumstats else ""
             (tuning,) = self.add(f"{prefix}bridge.{base.name}.prior", choose, "tuning.tsv")
             own = flags(options if base.fst is None else options | {"fst": base.fst}, Stage2Settings, StudySettings)

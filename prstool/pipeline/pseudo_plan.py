@@ -12,7 +12,7 @@ from prstool.pipeline.config import Population
 from prstool.pipeline.planner import Fit, Planner
 from prstool.pipeline.steps import Words, flags, reads
 
-CHECKED = {"min_n": 0, "max_freq_diff": 1, "check_ld": False}  # split has applied the config's checks already
+CHECKED = {"min_n_share": 0, "max_freq_diff": 1, "check_ld": False}  # split has applied the config's checks already
 
 
 def plan_without_tuning_people(planner: Planner) -> None:

@@ -8,19 +8,14 @@ from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from prstool.core.errors import DataError
-from prstool.core.settings import Settings
+from prstool.core.settings import Settings, is_path
 from prstool.pipeline.methods import OPTION_TABLES
 
 Options = dict[str, Any]  # by the names of settings; paths are relative to the current folder
-PATH_METAVARS = {"FILE", "PATH", "BED", "PREFIX", "FOLDER", "CHAIN"}
 
 
 def settings_by_key(groups: Iterable[type[Settings]]) -> dict[str, Field[Any]]:
     return {setting.name.rstrip("_"): setting for group in groups for setting in fields(group)}
-
-
-def is_path(setting: Field[Any]) -> bool:
-    return setting.metadata["metavar"] in PATH_METAVARS
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from prstool.core.settings import Settings, flag
+from prstool.core.settings import Settings, flag, is_path
 from prstool.io.paths import StrPath
-from prstool.pipeline.sections import is_path
 
 
 @dataclass(frozen=True)

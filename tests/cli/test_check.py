@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from prstool.io.matching.builds import likely_build
+from prstool.pipeline.example import write_example
 from tests.support import EXAMPLE, ROOT, example_gwas, read_tsv, study_flags
 
 
@@ -38,6 +39,20 @@ def test_options_may_be_for_one_population(prstool):
     first, second, *_ = prstool("check", *flags, "--column", "EUR=freq=", "--n", "EUR=777").out.split("\n\n")
     assert "none to compare" in second and " 777\n" in second
     assert "none to compare" not in first and " 777\n" not in first
+
+
+def test_the_kind_of_effect_may_be_one_populations(prstool):
+    flags = [*study_flags("AFR", named=True), *study_flags("EUR", named=True)]
+    first, second, *_ = prstool("check", *flags, "--effect", "EUR=log-odds").out.split("\n\n")
+    assert "log odds" in second and "log odds" not in first
+    assert "choose from auto" in prstool("check", *flags, "--effect", "odds", exits=2).err
+
+
+def test_a_config_is_checked_as_run_would_and_takes_no_flags(prstool, tmp_path):
+    config = write_example(tmp_path)
+    assert "--maf means nothing without --sumstats" in prstool("check", config, "--maf", 0.4, exits=2).err
+    config.write_text(config.read_text().replace("fst = 0.15", "fst = 15"))
+    assert "--fst is 15" in prstool("check", config, exits=2).err
 
 
 @pytest.mark.parametrize("arguments", [["--quiet"], ["--sumstats", "a"], ["a.toml", *study_flags("AFR")]])

@@ -178,7 +178,7 @@ def test_a_score_that_points_the_wrong_way_is_an_error(prstool):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("", "Give tuning people"),
+        ("", "to test on, or both"),
         ("--tune people.tsv --tune-sumstats tune.tsv --ld panel", "not both"),
         ("--tune-sumstats tune.tsv", "--ld goes with"),
         ("--test-sumstats test.tsv --ld panel", "3 candidates to choose from"),

@@ -102,7 +102,7 @@ def test_the_command_agrees_with_the_s4_program_across_ancestries(prstool):
     data = REFERENCE / "data/bridgeprs"
     weights = read_tsv(REFERENCE / "golden/s4/eur/eur.tsv").select(ID="id", A1="effect_allele", WEIGHT="w_0.1_2_1e-4")
     ld = ("--ld", data / "1000G_sample/chr{chr}", "--ld-keep", data / "1000G_sample/EAS_IDs.txt")
-    unfiltered = ("--min-n", 0, "--max-freq-diff", 1, "--no-check-ld", "--palindromes", "keep")
+    unfiltered = ("--min-n-share", 0, "--max-freq-diff", 1, "--no-check-ld", "--palindromes", "keep")
     roles = ("--test-sumstats", data / "pop_EAS/sumstats/EAS.chr{chr}.glm.linear.gz")
     prstool("validate", write_tsv(weights, "eur.tsv"), *roles, *ld, *unfiltered, "--no-report", "--out", "out")
     found = [metric(read_tsv("out.metrics.tsv"), name)["VALUE"] for name in ("effect", "effect_se", "chi_square")]

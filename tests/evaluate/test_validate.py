@@ -141,8 +141,9 @@ def tuned(prstool, models):
 
 
 def test_a_weights_file_is_a_model_too(prstool, models, tuned):
-    prstool("validate", "final.weights.tsv", models[2], *people(), "--no-report", "--out", "again")
-    assert value("again.metrics.tsv", "final#2") == pytest.approx(value("final.metrics.tsv"), abs=1e-6)
+    prstool("validate", "final.weights.tsv", models[2], *people(), "--each-method", "--no-report", "--out", "again")
+    assert value("again.metrics.tsv", "final.weights") == pytest.approx(value("final.metrics.tsv"), abs=1e-6)
+    assert not Path("weights.weights.tsv").exists()
 
 
 def refused(prstool, *arguments, exits=1):
@@ -260,6 +261,8 @@ def test_a_finished_score_is_measured_as_it_is(prstool, models):
     assert_gives_the_reported_figures(plain_scores("n.weights.tsv"), "n.metrics.tsv")
     both = read_tsv("n.weights.tsv").join(read_tsv("fit.weights.tsv"), on="ID")
     np.testing.assert_allclose(both["WEIGHT"].abs(), both["WEIGHT_right"].abs(), rtol=1e-5)
+    np.testing.assert_allclose(both["A1_FREQ"], both["A1_FREQ_right"])  # and not those of the test people
+    assert "Check --chr" in prstool("validate", "fit.weights.tsv", *testing, "--chr", 9, exits=1).err
     assert "Give --tune" in prstool("validate", models[0], *testing, exits=2).err
 
 
@@ -267,3 +270,17 @@ def test_weights_that_the_cohort_cannot_carry_are_noted(prstool, models):
     bim, dosages = read_bed(COHORT)
     write_bed("array", dosages[::2], bim[::2], [f"AFR{number}" for number in range(1000)])
     assert "A fit with --extract" in prstool("validate", models[0], *people("array"), "--no-report", "--out", "n").err
+
+
+def test_a_cohort_or_ld_that_lacks_much_of_a_score_is_noted_with_a_gwas_too(prstool, models):
+    bim, dosages = read_bed(COHORT)
+    write_bed("array", dosages[::3], bim[::3], [f"AFR{number}" for number in range(1000)])
+    gwas, ending = study_flags("AFR")[1], ["--no-report", "--out", "n"]
+    tuning = ["--tune-sumstats", gwas, "--ld", EXAMPLE / "panel/AFR", "--bfile", "array"]
+    assert "A fit with --extract" in prstool("validate", models[1], *tuning, *ending).err
+    testing = [*people(test=None), "--test-sumstats", gwas, "--ld", "array"]
+    assert "accuracy is that of a part" in prstool("validate", models[1], *testing, *ending).err
+
+
+def test_groups_need_a_measure_of_accuracy(prstool, models):
+    assert "--group needs" in refused(prstool, models[0], *people(test=None), "--group", "sex", "--no-report", exits=2)

@@ -6,9 +6,10 @@ import pytest
 from scipy import stats
 
 from prstool.ld.meta import meta_analyse
+from prstool.ld.settings import StudySettings
 from prstool.ld.study import load_study
 from prstool.ld.union import union_variants
-from tests.support import EXAMPLE, example_gwas
+from tests.support import EXAMPLE, example_gwas, read_tsv
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +62,11 @@ def test_other_trait_units_are_converted_but_log_odds_are_not(studies):
     assert np.median(odds.shares[1]) < 0.02
 
 
-def test_a_lifted_gwas_is_not_lifted_again(studies):
-    lifted = replace(studies[1], settings=replace(studies[1].settings, liftover="used.chain"))
+def test_a_lifted_gwas_is_not_lifted_again(studies, tmp_path):
+    pytest.importorskip("liftover")
+    chain = "".join(f"chain 1 chr{c} 9999999 + 0 9000000 chr{c} 9999999 + 7 9000007 {c}\n9000000\n\n" for c in "1234")
+    (tmp_path / "shift.chain").write_text(chain)
+    shifted = read_tsv(example_gwas("AFR")).with_columns(pl.col("POS") - 7)
+    lifted = load_study(shifted, EXAMPLE / "panel/AFR", StudySettings(liftover=str(tmp_path / "shift.chain")))
+    lifted = lifted.with_genome(lifted.genome[:-100])
     assert np.array_equal(union_variants([studies[0], lifted]).rows, union_variants(studies).rows)

@@ -71,7 +71,7 @@ def test_an_effective_n_that_is_half_the_usual_one_is_doubled(truth, caplog):
 def test_variants_of_a_small_sample_are_dropped(truth):
     uneven = truth.with_columns(n=pl.when(pl.col("id") == "rs2").then(900).otherwise("n"))
     assert left_out(study_of(uneven), "N below") == ["rs2"]
-    assert left_out(study_of(uneven, min_n=0), "N below") == []
+    assert left_out(study_of(uneven, min_n_share=0), "N below") == []
 
 
 def test_frequencies_are_compared_with_the_panels(truth, caplog):

@@ -28,6 +28,14 @@ def test_a_fit_refuses_a_lost_chromosome_unless_told(prstool, genome, lacking):
     prstool(*fit, "--chr", "1-6,8-22")
 
 
+def test_a_cohort_to_keep_to_must_be_whole_but_a_list_need_not(prstool, genome):
+    genome.write_csv("gwas")
+    genome.filter(pl.col("CHR") != 7).select("ID").write_csv("list")
+    fit = ["clump", "--sumstats", "gwas", "--ld", "whole", "--out", "n", "--extract"]
+    assert "part: it has nothing on chromosome 7" in prstool(*fit, "part", exits=1).err
+    prstool(*fit, "list")
+
+
 def test_a_score_refuses_a_lost_chromosome_unless_told(prstool, genome):
     genome.drop("N").rename({"Z": "WEIGHT"}).write_csv("weights")
     score = ["score", "--weights", "weights", "--bfile", "part", "--out", "n"]
@@ -73,6 +81,8 @@ def test_gwas_whose_effects_oppose_each_other_are_refused(prstool, tmp_path, com
 def test_one_gwas_cannot_serve_two_populations(prstool):
     again = ["--sumstats", f"EAS={example_gwas('EUR')}", "--ld", f"EAS={EXAMPLE}/panel/EUR"]
     assert "same GWAS" in prstool("s4", *study_flags("EUR", named=True), *again, "--out", "n", exits=1).err
+    prior = ["--prior", example_gwas("EUR"), "--prior-ld", EXAMPLE / "panel/EUR"]
+    assert "same GWAS" in prstool("brights", *study_flags("EUR"), *prior, "--out", "n", exits=1).err
 
 
 def test_an_impossible_heritability_points_at_n(prstool):

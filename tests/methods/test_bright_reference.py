@@ -18,7 +18,7 @@ AUTHORS = ["--shrink", 0, "--no-rescale", "--prior-scale", "standardised", "--no
 THIRD = ["--ld-threshold", 1 / 3]
 SMALL = ["--eta", "0.5,3", "--lambda-count", 15, "--lambda-ratio", 0.05, "--tolerance", 1e-10]
 RUNS = {
-    "coef": [*THIRD, "--full-grid", "--tolerance", 1e-9],
+    "coef": [*THIRD, "--grid", "paper", "--tolerance", 1e-9],
     "enet": [*THIRD, *SMALL, "--alpha", 0.5],
     "mcp": [*THIRD, *SMALL, "--penalty", "mcp", "--gamma", 5],
     "scad": [*THIRD, *SMALL, "--penalty", "scad", "--alpha", 0.8],
@@ -97,7 +97,7 @@ def test_a_gwas_prior_on_1000_genomes_is_the_authors(prstool):
     kg = REFERENCE / "golden/bright/kg"
     theirs, grid, path = (read_tsv(kg / f"ref/default.{part}.tsv") for part in ("weights", "grid", "path"))
     target = ["--sumstats", kg / "target.gwas.tsv", "--ld", kg / "ld_target", "--blocks", kg / "blocks_target.tsv"]
-    target += [*AUTHORS, *RUNS["coef"], "--maf", 0, "--min-n", 0, "--out", "fit"]
+    target += [*AUTHORS, *RUNS["coef"], "--maf", 0, "--min-n-share", 0, "--out", "fit"]
     prior = ["--prior", kg / "prior.gwas.tsv", "--prior-ld", kg / "ld_prior", "--prior-blocks", kg / "blocks_prior.tsv"]
     prstool("brights", *target, *prior, "--prior-shrink", 0, "--prior-lambda-count", 50, "--prior-lambda-ratio", 1e-4)
     _, beta, _ = read_fit(theirs)
@@ -125,7 +125,7 @@ def test_individual_fits_are_those_of_glmnet_and_grpreg(prstool, model, trait, f
     flags += ["--prior", DENSE / "prior.coef.tsv", *AUTHORS[2:], "--folds", 0, "--tolerance", 1e-9, "--eta", 1]
     if model == "grLasso":
         bim.select("ID", GROUP=pl.int_range(pl.len()) // 5).write_csv("groups.tsv", separator="\t")
-        flags += ["--groups", "groups.tsv"]
+        flags += ["--variant-groups", "groups.tsv"]
     prstool("brighti", *flags, "--lambda", ",".join(map(str, oracle["lambda"].unique())), "--out", "fit")
     candidates = read_models(["fit.models"])[0].candidates
     predictors = dosages.T @ candidates.dense(slice(None)) + candidates.table["INTERCEPT"].to_numpy()

@@ -168,4 +168,3 @@ def test_a_plain_fit_of_one_population_is_a_prior_for_another(prstool, tmp_path)
     assert not any(person.encode() in file.read_bytes() for file in (tmp_path / "AFR.models").iterdir())
     people = ["--bfile", EXAMPLE / "cohort/AFR", "--tune", EXAMPLE / "pheno/AFR_tune.tsv", "--trait", "height"]
     assert "trained on" in prstool("validate", "AFR.models", *people, "--out", "tuned", exits=1).err
-    assert "--extract" in prstool(*flags, "--chr", 1, "--out", "shard", exits=2).err

@@ -204,7 +204,7 @@ def test_logit_solutions_are_optimal_and_aic_is_of_the_quadratic_loss(data):
     lasso = 0.7 * data.cohort.effects
     study, logit, score = logit_inputs(data, lasso, data.cohort.traits["bernoulli"])
     settings = replace(EXACT, lambda_=(0.03, 0.005))
-    fit, sigma, v = fit_brights(study, data.priors(), settings, logit=logit), data.sigma(), logit.variance
+    fit, sigma, v = fit_brights(study, data.priors(), settings, logit=logit), data.sigma(), logit.fitted_variance
     for cell, (eta, lam) in cells(fit):
         beta = data.beta(fit)[:, cell]
         gradient = score - v * sigma @ (beta - lasso) - eta * v * sigma @ (beta - data.prior)
@@ -216,13 +216,13 @@ def test_logit_solutions_are_optimal_and_aic_is_of_the_quadratic_loss(data):
 
 def test_the_logit_links_files_are_read(data, prstool):
     study, logit, _ = logit_inputs(data, 0.7 * data.cohort.effects, data.cohort.traits["bernoulli"])
-    for name, table in {"LASSO": logit.lasso, "CorrPred": logit.predicted}.items():
+    for name, table in {"LASSO": logit.lasso, "CorrPred": logit.corr_pred}.items():
         swapped = table.variants.select("CHR", BP="POS", A1="A2", A2="A1")
         swapped.with_columns((-table.scores.to_series()).alias(name)).write_csv(name, separator="\t")
     flags = ["--sumstats", "corr.tsv", "--n", data.n, "--ld", data.cohort.prefix, "--no-check-ld", "--lasso", "LASSO"]
     assert "--corr-pred" in prstool("brights", *flags, "--out", "fit", exits=2).err
     prstool("brights", *flags, "--corr-pred", "CorrPred", "--case-fraction", logit.case_fraction, "--out", "fit")
-    expected = fit_brights(study, logit=replace(logit, variance=None))
+    expected = fit_brights(study, logit=replace(logit, fitted_variance=None))
     np.testing.assert_allclose(data.beta(read_models(["fit.models"])[0].candidates), data.beta(expected), atol=1e-7)
 
 
@@ -270,7 +270,7 @@ def test_extract_holds_for_the_priors_variants_too(prstool, tmp_path):
         ([*EUR_PRIOR, "--prior-scale", "sd"], "allele, standardised"),
         (["--gamma", 3], "mcp or scad"),
         (["--penalty", "scad", "--gamma", 2], "above 2"),
-        (["--full-grid", "--shrink", "0.1,0.2,0.3", *EUR_PRIOR], "6,300 cells"),
+        (["--grid", "paper", "--shrink", "0.1,0.2,0.3", *EUR_PRIOR], "to 5,000 points"),
     ],
 )
 def test_bad_usage_is_refused(prstool, flags, said):

@@ -44,6 +44,17 @@ def test_options_reach_the_steps_that_take_them(example):
     assert "AFR_tune" in plan["bridge.EAS.prior"]
 
 
+def test_shared_options_reach_the_bridge_prior_and_brighti(example):
+    text = example.read_text().replace('test = "pheno/AFR_test', 'train = "pheno/AFR_test')
+    top = 'methods = ["bridge", "brighti"]\nmatch_by = "id"\ncheck_ld = false\neffect = "linear"\n'
+    plan = commands(example, top + text + '[brighti]\nprior_scale = "standardised"\n')
+    assert "--match-by" in plan["bridge.EUR.prior"]
+    assert {"--no-check-ld", "--prior-effect", "--prior-scale"} <= set(plan["brighti"])
+    untunable = text.replace('tune = "pheno/AFR', "# ").replace('sumstats = "gwas/height.AFR', "# ")
+    with pytest.raises(PrstoolError, match="neither tuning people nor a GWAS"):
+        commands(example, top + untunable)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -57,6 +68,9 @@ def test_options_reach_the_steps_that_take_them(example):
         ('target = "AFR"', 'target = "AFR"\nn = 5000', "n is given for all GWAS"),
         ('target = "AFR"', 'target = "AFR"\nsweeps = 50', "It belongs under"),
         ("[population.AFR]", "[population.AFR]\nfst = 0.1", "the target has an fst"),
+        ("fst = 0.15", "n = 1000", r"in \[bridge\], n cannot be set. Move it under"),
+        ("fst = 0.15", '[joint]\ntarget = "EUR"', "target cannot be set"),
+        ('name = "height"', 'trait = "height"', "Perhaps you mean name"),
         ('name = "height"', "", "the trait has no name"),
         ("panel/EAS", "panel/ESA", "panel/ESA: no such file"),
     ],

@@ -32,5 +32,4 @@ def command(
         prior = best_candidate(base_tuning, model)
         study = files.load()
         candidates = fit_bridge_stage2(model, prior, study, settings)
-        inherited = {f"base {name}": digest for name, digest in {"fit": model.fit, **model.recipe.inputs}.items()}
-        write_fit(outputs, candidates, study, settings, inherited)
+        write_fit(outputs, candidates, study, settings, {"base fit": model.fit, "base candidate": str(prior)})

@@ -1,10 +1,10 @@
 from dataclasses import dataclass
 
-from prstool.cli.bright import Groups, PriorInputs, load_priors
+from prstool.cli.bright import PriorInputs, load_priors
 from prstool.cli.shared import Out, StudyFiles
 from prstool.core.errors import UsageError
 from prstool.core.settings import Settings, option
-from prstool.methods.bright.settings import BrightsSettings
+from prstool.methods.bright.settings import BrightsSettings, GroupFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ def command(
     priors: dict[str, PriorInputs],
     settings: BrightsSettings,
     link: LogitFiles,
-    groups: Groups = None,
+    groups: GroupFile,
 ) -> None:
     """Fit BRIGHT to a target GWAS, drawn towards priors from other populations. With no prior it is lassosum.
 
@@ -39,10 +39,10 @@ def command(
     Example: prstool brights --sumstats gwas/height.AFR.glm.linear.gz --ld panel/AFR
     --prior gwas/height.EUR.glm.linear.gz --prior-ld panel/EUR --out brights
     """
-    from prstool.cli.fitting import write_fit
+    from prstool.cli.fitting import describe_options, write_fit
     from prstool.io.annotations.groups import read_groups
     from prstool.io.outputs import staged_outputs
-    from prstool.io.paths import STANDARD_STREAM, fingerprints
+    from prstool.io.paths import STANDARD_STREAM
     from prstool.io.weights.files import read_weights, write_weights
     from prstool.methods.bright.grid import bright_choice
     from prstool.methods.bright.logit import Logit
@@ -51,7 +51,7 @@ def command(
     if files.chr and out == STANDARD_STREAM:
         raise UsageError("A shard (--chr) writes only a models folder, so --out cannot be -. Give a name.")
     with staged_outputs(out, "weights.tsv") as outputs:
-        grouped = read_groups(groups) if groups else None
+        grouped = read_groups(groups.variant_groups) if groups.variant_groups else None
         logit = None
         if link.lasso and link.corr_pred and link.case_fraction:
             logit = Logit(
@@ -59,9 +59,10 @@ def command(
             )
         study = files.load()
         loaded, inputs = load_priors(priors, study.ld, files)
-        others = {"groups": groups, "lasso": link.lasso, "corr-pred": link.corr_pred}
-        inputs |= fingerprints(others)
+        inputs |= describe_options(groups) | describe_options(link)
         candidates = fit_brights(study, loaded, settings, grouped, logit)
         write_fit(outputs, candidates, study, settings, inputs)
         if study.variants.height == study.genome.height:
             write_weights(bright_choice(candidates), outputs.path("weights.tsv"))
+        else:
+            outputs.retire("weights.tsv")

@@ -35,13 +35,17 @@ def command(
     if bool(config) == bool(inputs) or not all(files.ld for files in inputs.values()):
         raise UsageError("Give either a config, or --sumstats and --ld.")
 
+    from prstool.cli.app import check_command_lines
     from prstool.io.outputs import staged_outputs
     from prstool.pipeline.check import Inputs, check_config, check_studies
     from prstool.pipeline.config import read_config
+    from prstool.pipeline.plan import make_plan
 
+    run = read_config(config) if config else None
+    check_command_lines(step.argv for step in (make_plan(run) if run else ()))
     given = {name: Inputs(files.sumstats, files.ld, files) for name, files in inputs.items()}
     with staged_outputs(out) if out and out != STANDARD_STREAM else nullcontext() as outputs:
-        for section in check_config(read_config(config)) if config else check_studies(given):
+        for section in check_config(run) if run else check_studies(given):
             print(section, flush=True)
             if outputs and section.dropped is not None:
                 outputs.table("dropped.tsv", section.dropped)

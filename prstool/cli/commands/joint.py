@@ -25,5 +25,6 @@ def command(out: Out, inputs: dict[str, JointFiles], settings: JointSettings) ->
     with staged_outputs(out, "weights.tsv") as outputs:
         studies = {population: inputs[population].load() for population in populations}
         candidates = fit_joint(studies, settings)
-        write_fit(outputs, candidates, studies, settings)
+        learned_on = str(sorted(inputs[populations[0]].chr))  # runs on other chromosomes are no shards of this one
+        write_fit(outputs, candidates, studies, settings, {"--chr": learned_on})
         write_weights(candidates.weights_of(0), outputs.path("weights.tsv"))

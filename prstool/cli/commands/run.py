@@ -16,7 +16,7 @@ def command(
 
     Example: prstool run example.toml
     """
-    from prstool.cli.app import execute
+    from prstool.cli.app import check_command_lines, execute
     from prstool.cli.console import messages
     from prstool.core.progress import log
     from prstool.io.reuse import reusing_inputs
@@ -27,9 +27,7 @@ def command(
     with reusing_inputs():
         settings = read_config(config)
         steps = make_plan(settings, shards)
-        for step in steps:  # a bad option of a late step should not wait for the early ones
-            if code := execute(step.argv, parse_only=True):
-                raise typer.Exit(code)
+        check_command_lines(step.argv for step in steps)
         check_people(settings)
         if as_json:
             print(json.dumps(list(describe_plan(settings, steps)), indent=1))

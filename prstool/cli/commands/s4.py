@@ -1,22 +1,12 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from prstool.cli.shared import Out, StudyFiles
 from prstool.methods.s4.settings import S4Settings, S4StudySettings
-
-if TYPE_CHECKING:
-    from prstool.ld.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
 class S4Files(S4StudySettings, StudyFiles):
     """As `StudyFiles`, with the options and defaults of S4."""
-
-    def load(self) -> "Study":
-        from prstool.ld.study import load_study
-        from prstool.methods.s4.x_panel import open_ld_with_x
-
-        return load_study(self.sumstats, open_ld_with_x(self.ld, self.ld_keep, self.ld_keep_x), self)
 
 
 def command(out: Out, inputs: dict[str, S4Files], settings: S4Settings) -> None:
@@ -28,10 +18,8 @@ def command(out: Out, inputs: dict[str, S4Files], settings: S4Settings) -> None:
     """
     from prstool.cli.fitting import write_fit
     from prstool.io.outputs import staged_outputs
-    from prstool.io.paths import fingerprints
     from prstool.methods.s4.fit import fit_s4
 
     with staged_outputs(out) as outputs:
         studies = {population: files.load() for population, files in inputs.items()}
-        paths = {"genetic map": settings.genetic_map, "functional scores": settings.functional}
-        write_fit(outputs, fit_s4(studies, settings), studies, settings, fingerprints(paths))
+        write_fit(outputs, fit_s4(studies, settings), studies, settings)

@@ -34,7 +34,7 @@ def command(
     if (tune and summary.tune_sumstats) or (test and summary.test_sumstats):
         raise UsageError("Give people or a GWAS in each role, not both: --tune or --tune-sumstats, and so for --test.")
     if not (tune or test or summary.ld):
-        raise UsageError("Give tuning people, with --tune, or a tuning GWAS, with --tune-sumstats.")
+        raise UsageError("Give --tune or --tune-sumstats to tune on, --test or --test-sumstats to test on, or both.")
     from prstool.core.progress import log
     from prstool.evaluate.pool import load_models
     from prstool.evaluate.summary.files import load_gwas_roles

@@ -147,9 +147,9 @@ def _digest(weights: Weights) -> str:
     return digest_of(alleles, *(array.astype("<f4").tobytes() for array in arrays))
 
 
-def write_calibration(calibration: Calibration, path: Path) -> None:
+def write_calibration(calibration: Calibration, path: StrPath) -> None:
     about = {"weights": calibration.weights, "components": calibration.components, "people": calibration.people}
-    write_folder(path, "calibration", about, {}, {name: getattr(calibration, name) for name in ARRAYS})
+    write_folder(Path(path), "calibration", about, {}, {name: getattr(calibration, name) for name in ARRAYS})
 
 
 def read_calibration(path: StrPath) -> Calibration:

@@ -33,10 +33,8 @@ def tune_moments(pool: Pool, moments: Moments, trait_sd: float, settings: Tuning
         return stack.coefficients * trait_sd if stack.coefficients.any() else best
 
     members = {name: np.isin(pool.owner, pool.methods[method]) for method, name in pool.score_names.items()}
-    for name, among in ({FINAL: eligible} | members).items():
+    for name, among in ({FINAL: eligible} | members | pool.single_ancestry(eligible)).items():
         choice.scores[name] = combine(name, eligible & among)
-    for name, among in pool.single_ancestry(eligible).items():
-        choice.scores[name] = pool.alone(pool.best(merit, among))
     return choice
 
 

@@ -15,7 +15,7 @@ def same_people(study: Study, fingerprint: str) -> bool:
 
 def check_not_fitted_on(models: Sequence[Model], study: Study) -> None:
     for model in models:
-        if any(same_people(study, fingerprint) for fingerprint in model.recipe.inputs.values()):
+        if any(same_people(study, fingerprint) for fingerprint in model.candidates.fitted_on):
             cause = f"{model.name} was fitted on this GWAS's people, so it would seem far better than it is"
             remedy = "Give an independent GWAS, or use `prstool split`: fit on NAME.train.tsv and tune on NAME.tune.tsv"
             raise DataError(study.name, cause, remedy)

@@ -20,7 +20,6 @@ class Stack:
 
     coefficients: Array
     r2: float
-    penalty: float
 
 
 def fit_stack(moments: Moments, among: Array, groups: Array, free: bool = False) -> Stack:
@@ -32,7 +31,7 @@ def fit_stack(moments: Moments, among: Array, groups: Array, free: bool = False)
     sd, correlation = moments.sd[among], moments.correlation[among]
     gram = moments.gram[np.ix_(among, among)] / np.outer(sd, sd)
     crowding = np.bincount(groups[among])[groups[among]]
-    best, weights = Stack(np.zeros(len(groups)), -np.inf, np.inf), None
+    best, weights = Stack(np.zeros(len(groups)), -np.inf), None
     for penalty in PENALTIES:
         weights = ridge(gram, correlation, penalty * crowding, weights, free)
         if not weights.any():
@@ -45,7 +44,7 @@ def fit_stack(moments: Moments, among: Array, groups: Array, free: bool = False)
         if moments.n * (r2 - best.r2) > WORTHWHILE:
             coefficients = np.zeros(len(groups))
             coefficients[among] = slope * weights / sd
-            best = Stack(coefficients, float(r2), float(penalty))
+            best = Stack(coefficients, float(r2))
         elif moments.n * (best.r2 - r2) > HOPELESS:
             break
     return best

@@ -7,9 +7,10 @@ import numpy as np
 from prstool.core.errors import DataError
 from prstool.core.variants import all_dropped
 from prstool.evaluate.guards import check_direction, signal_notes
-from prstool.evaluate.placed import place_pool
+from prstool.evaluate.placed import place_pool, share_of
 from prstool.evaluate.pool import Pool
 from prstool.evaluate.results import FINAL, TUNED_SCORE, Tuned, Validation, metrics_table
+from prstool.evaluate.scoring.apply import LOW_SHARE
 from prstool.evaluate.settings import ValidateSettings
 from prstool.evaluate.summary.accuracy import metric_rows
 from prstool.evaluate.summary.effect import associate
@@ -33,5 +34,9 @@ def measure_on_gwas(tuned: Tuned, study: Study, settings: ValidateSettings, matc
     check_direction(z, study.name)
     metrics = metrics_table(metric_rows(names, tested, study.binary, settings.prevalence))
     dropped = all_dropped([study.dropped, placed.dropped, unmeasured(placed, study)])
-    validation = replace(validation, family=study.family, notes=[*validation.notes, *signal_notes(z)])
+    notes = [*validation.notes, *signal_notes(z)]
+    if (share := share_of(len(match.query), placed.matches[0])) < LOW_SHARE:
+        where = f"both {study.name} and {study.ld.name}"
+        notes.append(f"Only {share:.0%} of the score's variants are in {where}, so the accuracy is that of a part.")
+    validation = replace(validation, family=study.family, notes=notes)
     return validation.with_test(metrics, describe(study), f", with LD from {study.ld.size:,} people.", dropped)

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from prstool.core.candidates import MAX_CANDIDATES
 from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.core.words import listing
@@ -30,7 +31,6 @@ UNHEADED = {
     "PRS-CS": {"CHR": "0", "ID": "1", "POS": "2", "A1": "3", "A2": "4"},
     "PLINK": {"ID": "0", "A1": "1"},
 }
-MOST_SCORES = 5_000
 _DESCRIBES_VARIANT = re.compile("|".join(" ".join(NAMES.values()).split()))
 _NUMBER = re.compile(NUMBER)
 _ALLELE = re.compile(r"[ACGTID]+|[-*]|<.+>", re.IGNORECASE)
@@ -48,9 +48,9 @@ def has_metal_weight(table: Table) -> bool:
 def read_plain(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The columns that describe the variants, under our names, and the scores."""
     roles, scores = _headed(table) if table.has_header else _unheaded(table)
-    if not 0 < len(scores) <= MOST_SCORES:
+    if not 0 < len(scores) <= MAX_CANDIDATES:
         cause = f"it has {len(scores):,} columns of weights"
-        raise DataError(table.path, cause, f"Give from 1 to {MOST_SCORES:,} after the columns ID and A1")
+        raise DataError(table.path, cause, f"Give from 1 to {MAX_CANDIDATES:,} after the columns ID and A1")
     log.debug(f"{table.path}: {', '.join(f'{role} from {name}' for role, name in roles.items())}")
     numbers = [*scores, *(roles[role] for role in ("POS", "A1_FREQ") if role in roles)]
     rows = table.read([*roles.values(), *scores], numbers)

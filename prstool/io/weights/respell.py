@@ -37,15 +37,12 @@ def plink_command(weights: str, scores: int, genotypes: str, kind: str) -> str:
     """The command that gives the same sums, but for missing calls, which PLINK fills with the cohort's frequencies."""
     kind, main = locate(genotypes, kind)
     prefix = main.rpartition(".")[0]
+    beside = {ending: bool(existing(prefix, ending)) for ending in (".pvar", ".pvar.zst", ".sample")}
+    pfile = "--pfile" if beside[".pvar"] or beside[".pvar.zst"] else "--bpfile"
     reading = {
         "bfile": ["--bfile", prefix],
-        "pfile": ["--pfile", prefix, *([] if existing(prefix, ".pvar") else ["vzs"])],
-        "bgen": [
-            "--bgen",
-            main,
-            "ref-first",
-            *(["--sample", f"{prefix}.sample"] if existing(prefix, ".sample") else []),
-        ],
+        "pfile": [pfile, prefix, *["vzs"] * (beside[".pvar.zst"] and not beside[".pvar"])],
+        "bgen": ["--bgen", main, "ref-first", *["--sample", f"{prefix}.sample"] * beside[".sample"]],
         "vcf": ["--bcf" if main.endswith(".bcf") else "--vcf", main, "dosage=DS"],
     }[kind]
     columns = ["--score-col-nums", f"3-{scores + 2}"] if scores > 1 else []

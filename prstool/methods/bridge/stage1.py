@@ -57,6 +57,7 @@ def fit_bridge_stage1(study: Study, settings: Stage1Settings | None = None) -> C
         ranks=log_p[:, None],
         summed=("LOCI",),
         arrays={"covariance": covariance} if settings.role == "base" else {},
+        fitted_on=(study.fingerprint,),
         facts={
             "stage": 1,
             "n": study.n,

@@ -78,6 +78,7 @@ def fit_bridge_stage2(base: Model, prior: int, study: Study, settings: Stage2Set
         summed=("LOCI",),
         facts={"stage": 2, "lambda": lambda_, "alpha": alpha, "trait_variance": variance, "edges": ["tau"]},
         dropped=all_dropped([study.dropped, dropped]),
+        fitted_on=(*stage1.fitted_on, study.fingerprint),
     )
 
 
@@ -87,7 +88,7 @@ def tau_grid(fst: float, base_n: float, target_n: float) -> list[float]:
 
 
 def _check_against_base(base: Model, variants: pl.DataFrame, study: Study) -> None:
-    for fingerprint in base.recipe.inputs.values():
+    for fingerprint in base.candidates.fitted_on:
         check_distinct(fingerprint, study.fingerprint, study.name)
     shared = base.candidates.variants[variants["BASE_ROW"]]
     base_z = shared["BETA"].to_numpy() * np.sqrt(heterozygosity(shared["A1_FREQ"].to_numpy()))  # but for a factor

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import product
+from math import prod
 
 import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
-from prstool.core.candidates import MAX_CANDIDATES, Candidates
-from prstool.core.errors import DataError, UsageError
+from prstool.core.candidates import Candidates, check_grid_size
+from prstool.core.errors import DataError
 from prstool.core.progress import log
 from prstool.methods.bright.settings import GridSettings
 
@@ -17,7 +18,7 @@ FULL_LAMBDA_COUNT, FULL_LAMBDA_RATIO = 100, 1e-3
 
 
 def eta_grid(settings: GridSettings, has_prior: bool) -> Array:
-    return np.unique([0.0, *(FULL_ETAS if settings.full_grid else settings.eta)]) if has_prior else np.zeros(1)
+    return np.unique([0.0, *(FULL_ETAS if settings.grid == "paper" else settings.eta)]) if has_prior else np.zeros(1)
 
 
 def lambda_grid(settings: GridSettings, largest: float, noise: float, span: tuple[float, float]) -> Array:
@@ -25,7 +26,7 @@ def lambda_grid(settings: GridSettings, largest: float, noise: float, span: tupl
 
     A variant enters when its z-score passes αλ/noise, whatever η is, so the useful range does not depend on λ_max.
     """
-    if settings.full_grid:
+    if settings.grid == "paper":
         return largest * np.geomspace(1, FULL_LAMBDA_RATIO, FULL_LAMBDA_COUNT)
     if settings.lambda_:
         return np.unique(np.array(settings.lambda_, float))[::-1]
@@ -36,8 +37,7 @@ def lambda_grid(settings: GridSettings, largest: float, noise: float, span: tupl
 
 def grid_table(axes: dict[str, Sequence[float] | Array], has_prior: bool) -> pl.DataFrame:
     """A row for each cell, the last axis changing fastest, and one with no parameters for the prior alone."""
-    if (count := np.prod([len(axis) for axis in axes.values()])) >= MAX_CANDIDATES:
-        raise UsageError(f"The grid has {count:,} cells. Give fewer than {MAX_CANDIDATES:,}.")
+    check_grid_size(prod(map(len, axes.values())) + has_prior, "--eta, --lambda or --shrink")
     cells = pl.DataFrame(np.array(list(product(*axes.values())), float), list(axes), orient="row")
     cells = cells.with_columns(SCOPE=pl.when(pl.col("eta") == 0).then(pl.lit("target")).otherwise(pl.lit("both")))
     return pl.concat([cells, pl.DataFrame({"SCOPE": ["base"]})], how="diagonal") if has_prior else cells
@@ -74,7 +74,7 @@ def report_unfitted(table: pl.DataFrame, remedy: str) -> None:
 
 
 def _describe(row: pl.DataFrame) -> str:
-    values = row.drop("SCOPE", "UNFITTED", "FAVOURED", strict=False).row(0, named=True)
+    values = row.drop("SCOPE", "UNFITTED").row(0, named=True)
     return ", ".join(f"{name} {value:.6g}" for name, value in values.items() if value is not None)
 
 

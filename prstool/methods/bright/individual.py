@@ -35,6 +35,7 @@ from prstool.methods.bright.priors import (
     fitted_count,
     fitted_mix,
     given_mix,
+    gwas_behind,
     mixed_prior,
     report_mix,
 )
@@ -76,6 +77,7 @@ def fit_brighti(
         fit,
         facts={"kappa": kappas, "family": outcome.family, "trained_on": people_fingerprint(phenotypes.people)},
         dropped=all_dropped([phenotypes.dropped, dropped, *(column.dropped for column in columns)]),
+        fitted_on=gwas_behind(columns),
     )
 
 
@@ -177,6 +179,6 @@ def _lambdas(design: Design, outcome: Outcome, everyone: Fold, settings: Brighti
         converge(design, [unpenalised], EXCLUDING_LAMBDA, settings.max_sweeps)
         predictor = unpenalised.predictor
     residual = outcome.trait - outcome.moments(predictor)[0]
-    if settings.lambda_ratio or settings.full_grid:
+    if settings.lambda_ratio or settings.grid == "paper":
         largest = design.terms.largest_lambda(design.gradient(residual), settings.alpha)
     return lambda_grid(settings, largest, float(np.linalg.norm(residual)) / len(outcome), LAMBDA_SPAN)

@@ -19,28 +19,28 @@ from prstool.methods.bright.target import Target, summary_target
 class Logit:
     """A logistic LASSO fit of the target GWAS's own people.
 
-    `lasso` is b̂, in log odds per allele. `predicted` is r̂ = Z'μ̂/n, for standardised genotypes and the fitted
-    probabilities μ̂. `variance` is v, the mean of μ̂(1−μ̂); without it the variance of the trait stands in.
+    `lasso` is b̂, in log odds per allele. `corr_pred` is r̂ = Z'μ̂/n, for standardised genotypes and the fitted
+    probabilities μ̂. `fitted_variance` is v, the mean of μ̂(1−μ̂); without it the trait's variance stands in.
     """
 
     lasso: Weights
-    predicted: Weights
+    corr_pred: Weights
     case_fraction: float
-    variance: float | None = None
+    fitted_variance: float | None = None
 
 
 def logit_target(study: Study, logit: Logit) -> Target:
     trait_variance = logit.case_fraction * (1 - logit.case_fraction)
-    v = logit.variance or trait_variance
+    v = logit.fitted_variance or trait_variance
     people = 1 / (4 * trait_variance) if study.binary else 1  # for each unit of the study's effective N
     genome = study.genome
     r = correlation_of_t(genome["Z"].to_numpy(), genome["N"].to_numpy() * people) * np.sqrt(trait_variance)
-    predicted, lasso = _on_panel(logit.predicted, study), np.nan_to_num(_on_panel(logit.lasso, study))
+    predicted, lasso = _on_panel(logit.corr_pred, study), np.nan_to_num(_on_panel(logit.lasso, study))
     target = summary_target(study)
     variants = target.variants.with_columns(R=pl.Series((r - predicted[genome["ROW"].to_numpy()]) / v).fill_nan(None))
-    variants, dropped = drop_where(variants, {f"not in {logit.predicted.name}": pl.col("R").is_null()}, study.name)
+    variants, dropped = drop_where(variants, {f"not in {logit.corr_pred.name}": pl.col("R").is_null()}, study.name)
     if variants.is_empty():
-        raise DataError(logit.predicted.name, f"it has no variant of {study.name}", "Give r̂ for the GWAS's variants")
+        raise DataError(logit.corr_pred.name, f"it has no variant of {study.name}", "Give r̂ for the GWAS's variants")
     target = Target(study.with_genome(genome, dropped), variants, study.n * people, 1.0, v)
     target = target.with_rows(np.flatnonzero(lasso))
     rows, sd = target.variants["ROW"].to_numpy(), target.variants["SD"].to_numpy()

@@ -88,7 +88,9 @@ def group_columns(variants: pl.DataFrame, groups: pl.DataFrame, name: str) -> li
     numbered = groups.select("ID", pl.col("GROUP").rank("dense").cast(pl.Int64), MULTIPLIER=multiplier.cast(pl.Float64))
     joined = variants.select("ID").join(numbered, on="ID", how="left", validate="m:1", maintain_order="left")
     if joined["GROUP"].is_null().all():
-        raise DataError(name, "none of its variants is in a group", f"Use ids such as {variants['ID'][0]} in --groups")
+        raise DataError(
+            name, "none of its variants is in a group", f"Use ids such as {variants['ID'][0]} in --variant-groups"
+        )
     return [joined["GROUP"], joined["MULTIPLIER"]]
 
 

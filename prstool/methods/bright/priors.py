@@ -15,7 +15,7 @@ from prstool.core.variants import all_dropped
 from prstool.evaluate.ridge import nonnegative_ridge
 from prstool.io.matching.match import Match, match_variants
 from prstool.io.settings import MatchSettings
-from prstool.io.weights.files import Weights
+from prstool.io.weights.files import Weights, as_weights
 from prstool.ld.source import LdSource
 from prstool.ld.study import Study
 from prstool.methods.bright.grid import best_candidate
@@ -36,7 +36,7 @@ class Prior:
     of the trait. `share` is this prior's π among several. `liftover` is a chain file to the target's build.
     """
 
-    source: Study | Weights
+    source: Study | Weights | pl.DataFrame
     scale: str = "allele"
     share: float | None = None
     liftover: str | None = None
@@ -56,6 +56,7 @@ class Columns:
     in_trait_units: bool
     share: float | None
     dropped: pl.DataFrame
+    fitted_on: tuple[str, ...]
 
     @property
     def rows(self) -> Array:
@@ -75,15 +76,18 @@ def align_priors(
     """Each prior on the target's variants. `linear`: the target's coefficients are in SDs of its trait."""
     if len({prior.share is None for prior in priors.values()}) > 1:
         raise UsageError("Give --prior-share for every prior or for none.")
-    return [
-        _align(name or prior.source.name, prior, target, matching, settings, linear) for name, prior in priors.items()
-    ]
+    return [_align(name, prior, target, matching, settings, linear) for name, prior in priors.items()]
+
+
+def gwas_behind(priors: Sequence[Columns]) -> tuple[str, ...]:
+    return tuple(fingerprint for prior in priors for fingerprint in prior.fitted_on)
 
 
 def _align(
     name: str, prior: Prior, target: LdSource, matching: MatchSettings, settings: PriorSettings, linear: bool
 ) -> Columns:
-    source, per_allele = prior.source, prior.scale == "allele"
+    source = prior.source if isinstance(prior.source, Study) else as_weights(prior.source)
+    name, per_allele = name or source.name, prior.scale == "allele"
     variants, repeats = (source.genome, None) if isinstance(source, Study) else (source.variants, source.scores)
     matching = replace(matching, liftover=prior.liftover)
     match = match_variants(variants, target.variants, (source.name, target.name), matching, values=repeats)
@@ -97,9 +101,10 @@ def _align(
         (match.sign.astype(np.float32), (match.reference, np.arange(len(match.query)))),
         shape=(target.variants.height, len(match.query)),
     )
-    in_trait_units = per_allele and not isinstance(source, Study)
+    fitted_on = (source.fingerprint,) if isinstance(source, Study) else ()
+    in_trait_units = per_allele and not fitted_on
     dropped = all_dropped([source.dropped, match.dropped])
-    return Columns(name, csr_array(placing @ values), per_allele, in_trait_units, prior.share, dropped)
+    return Columns(name, csr_array(placing @ values), per_allele, in_trait_units, prior.share, dropped, fitted_on)
 
 
 def _fit_gwas(name: str, study: Study, match: Match, per_allele: bool, settings: PriorSettings, linear: bool) -> Sparse:

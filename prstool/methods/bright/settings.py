@@ -35,6 +35,27 @@ class PenaltySettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GroupFile(Settings):
+    """Penalty"""
+
+    variant_groups: str | None = option(
+        None, "Penalise groups of variants: ID, GROUP and optionally MULTIPLIER.", metavar="FILE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PriorScale(Settings):
+    """Priors"""
+
+    prior_scale: str | None = option(
+        None,
+        f"Which effects carry over to the target: {' (the default) or '.join(PRIOR_SCALES)}.",
+        metavar="SCALE",
+        per_population=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class PriorSettings(Settings):
     """Priors"""
 
@@ -62,7 +83,9 @@ class GridSettings(PriorSettings, PenaltySettings):
     lambda_ratio: float | None = option(
         None, "Run the path from λ_max down to this share of it, not over the range set by the noise.", above=0, high=1
     )
-    full_grid: bool = option(False, "Use the authors' 21 values of η and 100 of λ, in place of the options above.")
+    grid: Literal["auto", "paper"] = option(
+        "auto", "paper has the authors' 21 η by 100 λ, in place of the options above."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

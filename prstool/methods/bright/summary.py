@@ -10,6 +10,7 @@ from prstool.core.arrays import Array
 from prstool.core.candidates import Candidates
 from prstool.core.progress import log
 from prstool.core.variants import all_dropped, dropped_on
+from prstool.ld.concordance import check_distinct
 from prstool.ld.study import Study
 from prstool.methods.bright.grid import report_unfitted
 from prstool.methods.bright.logit import Logit, logit_target
@@ -22,6 +23,7 @@ from prstool.methods.bright.priors import (
     fitted_count,
     fitted_mix,
     given_mix,
+    gwas_behind,
     mixed_prior,
     report_mix,
     side_by_side,
@@ -40,7 +42,10 @@ def fit_brights(
     """Fit the grid of s, η and λ to a target study. `groups` has ID, GROUP and perhaps MULTIPLIER."""
     settings = settings or BrightsSettings()
     target = logit_target(study, logit) if logit else summary_target(study)
-    if study.settings.chr and any(isinstance(prior.source, Study) for prior in (priors or {}).values()):
+    studied = [prior.source for prior in (priors or {}).values() if isinstance(prior.source, Study)]
+    for other in studied:
+        check_distinct(study.fingerprint, other.fingerprint, other.name)
+    if study.settings.chr and studied:
         log.info("Each shard fits the prior on the whole genome; one job with several --threads does less work.")
     columns = align_priors(priors or {}, study.ld, study.settings, settings, linear=logit is None)
     if columns:
@@ -64,6 +69,7 @@ def fit_brights(
         table=fit.table.with_columns(pl.col("AIC") + 2 * counted * reliance),
         facts={"kappa": kappas, "n": target.n, "variance": target.variance},
         dropped=dropped_on(dropped, study.settings.chr),
+        fitted_on=(study.fingerprint, *gwas_behind(columns)),
     )
 
 

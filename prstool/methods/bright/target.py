@@ -10,7 +10,7 @@ import polars as pl
 
 from prstool.core.arrays import Array, longest
 from prstool.core.parallel import in_parallel
-from prstool.core.statistics import correlation_of_t, heterozygosity, positive_definite
+from prstool.core.statistics import correlation_of_t, positive_definite
 from prstool.core.variants import on_chromosomes
 from prstool.ld.blocks import ld_blocks
 from prstool.ld.filters import usable_variants
@@ -113,13 +113,7 @@ class Target:
 def summary_target(study: Study) -> Target:
     z, n = study.genome["Z"].to_numpy(), study.genome["N"].to_numpy()
     variants = study.genome.select(_PANEL_COLUMNS).with_columns(R=correlation_of_t(z, n))
-    return Target(study, variants, study.n, _trait_sd(study))
-
-
-def _trait_sd(study: Study) -> float:
-    """sd(y) = BETA·sd(x)/r, at the median variant. It is 1 for a GWAS without effects, and about 2 for log odds."""
-    se, z, n, frequency, info = (study.genome[name].to_numpy() for name in ("SE", "Z", "N", "FREQ", "INFO"))
-    return float(np.sqrt(np.median(se**2 * (n - 2 + z**2) * heterozygosity(frequency) * info)))
+    return Target(study, variants, study.n, study.trait_variance**0.5)
 
 
 def regularise(correlation: Array, shrink: float, threshold: float) -> tuple[Array, bool]:

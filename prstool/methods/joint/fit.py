@@ -17,7 +17,7 @@ from prstool.core.statistics import significant
 from prstool.core.variants import all_dropped, dropped_record
 from prstool.core.words import counted
 from prstool.ld.agreement import CONTRADICTED
-from prstool.ld.union import Studies, by_population
+from prstool.ld.union import Studies, by_population, fingerprints_of
 from prstool.methods.joint.block import Block, block_bytes, load_block
 from prstool.methods.joint.chain import Chain
 from prstool.methods.joint.evidence import Evidence, line_up, shared_blocks
@@ -55,8 +55,15 @@ def fit_joint(studies: Studies, settings: JointSettings | None = None) -> Candid
     table = table.with_columns(
         SCOPE=pl.lit("both" if len(names) > 1 else "target"), FAVOURED=pl.int_range(pl.len()) == 0
     )
-    dropped = _dropped(evidence, used)
-    return Candidates("joint", evidence.variants, weights.astype(np.float32), table, facts=facts, dropped=dropped)
+    return Candidates(
+        "joint",
+        evidence.variants,
+        weights.astype(np.float32),
+        table,
+        facts=facts,
+        dropped=_dropped(evidence, used),
+        fitted_on=fingerprints_of(evidence.studies),
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ MOST_POPULATIONS = 5
 class JointStudySettings(StudySettings):
     """Checking the GWAS"""
 
-    min_n: float = like(StudySettings, "min_n", default=0.2)  # the fit allows for uneven N
+    min_n_share: float = like(StudySettings, "min_n_share", default=0.2)  # the fit allows for uneven N
 
 
 @dataclass(frozen=True, kw_only=True)

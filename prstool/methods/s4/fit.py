@@ -12,7 +12,7 @@ from prstool.core.settings import find_population
 from prstool.core.variants import all_dropped, drop_where
 from prstool.kernels.grouping import GROUP_FULL, IN_LD, MISMATCHED, SELECTED
 from prstool.ld.meta import Meta, meta_analyse
-from prstool.ld.union import Studies, by_population
+from prstool.ld.union import Studies, by_population, fingerprints_of
 from prstool.methods.s4.grid import prior_grid
 from prstool.methods.s4.mixed_ld import MixedPairs
 from prstool.methods.s4.quality import adjusted_ld, information_constant, quality_control
@@ -24,7 +24,7 @@ from prstool.methods.s4.variants import described_variants
 _DISCARDED = {
     IN_LD: "in strong LD with a selected variant",
     MISMATCHED: "its z contradicts the LD with the selected variants",
-    GROUP_FULL: "its group has reached --max-block",
+    GROUP_FULL: "its group has reached --max-group",
 }
 
 
@@ -62,6 +62,7 @@ def fit_s4(studies: Studies, settings: S4Settings | None = None) -> Candidates:
         weights=_shrink(meta, selections, chosen["INDEX"].to_numpy(), grid, settings),
         table=table.with_columns(SCOPE=pl.lit("both")) if len(named) > 1 else table,
         facts={"information": information, "edges": ["log_tail"]},  # an end of b or p is no cause for a warning
+        fitted_on=fingerprints_of(meta.studies),
         dropped=all_dropped(
             [*(study.dropped for study in meta.studies), failed, _unselected(variants, decided[0], chosen, name)]
         ),

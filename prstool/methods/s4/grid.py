@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from prstool.core.arrays import Array
-from prstool.core.candidates import MAX_CANDIDATES
+from prstool.core.candidates import check_grid_size
 from prstool.core.errors import UsageError
 from prstool.core.ladder import beta_prime_density
 from prstool.core.statistics import significant
@@ -57,10 +57,7 @@ def prior_grid(settings: S4Settings, information: float, trait_variance: float) 
             found = _paper_phi(a, b) * trait_variance if paper else phi_for_tails(a, b, AUTO_LOG_TAILS, se)
             phi = np.array([significant(value, 3) for value in found])
         points += [(a, b, *point) for point in zip(phi, _log_tail(a, b, phi, se).round(1), strict=True)]
-        if len(points) * len(settings.thresholds) > MAX_CANDIDATES:
-            raise UsageError(
-                f"The grid has over {MAX_CANDIDATES:,} points. Give fewer --thresholds, --a, --b or --phi."
-            )
+        check_grid_size(max(len(points), 1) * len(settings.thresholds), "--thresholds, --a, --b or --phi")
     if not points:
         raise UsageError("The paper's grid has no point for this --a and --b. Give --phi.")
     return pl.DataFrame(points, dict.fromkeys(("a", "b", "phi", "log_tail"), pl.Float64), orient="row")

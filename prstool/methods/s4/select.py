@@ -43,7 +43,7 @@ def select(meta: Meta, variants: pl.DataFrame, settings: SelectSettings) -> list
 def _decide(meta: Meta, candidates: pl.DataFrame, settings: SelectSettings) -> pl.DataFrame:
     turn = np.argsort(candidates["INDEX"].to_numpy())
     visits, index = np.argsort(turn), candidates["INDEX"].to_numpy()[turn]
-    state, rules = _first_state(candidates[turn], turn), _rules(settings, meta.studies[0].settings.max_block)
+    state, rules = _first_state(candidates[turn], turn), _rules(settings)
     factors, used = np.empty(0), 0
     members, solved = np.empty(rules.largest_group, np.intp), np.empty(rules.largest_group)
     for part in chunks(len(visits), _BATCH):
@@ -94,7 +94,7 @@ def _first_state(candidates: pl.DataFrame, turn: Array) -> grouping.State:
     )
 
 
-def _rules(settings: SelectSettings, largest_group: int) -> grouping.Rules:
+def _rules(settings: SelectSettings) -> grouping.Rules:
     return grouping.Rules(
         distance=round(settings.distance * _STEPS_PER_CM),
         link_r=float(settings.link_r),
@@ -104,5 +104,5 @@ def _rules(settings: SelectSettings, largest_group: int) -> grouping.Rules:
         damping=float(settings.damping),
         ridge=float(settings.ridge),
         by_effect=settings.effect_grouping,
-        largest_group=largest_group,
+        largest_group=settings.max_group,
     )

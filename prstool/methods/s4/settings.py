@@ -5,14 +5,14 @@ from typing import Literal
 
 from prstool.core.errors import UsageError
 from prstool.core.settings import Seeded, Settings, like, option
-from prstool.ld.settings import StudySettings
+from prstool.ld.settings import LARGEST_BLOCK, StudySettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class _AnySampleSize(StudySettings):
     """Checking the GWAS"""
 
-    min_n: float = like(StudySettings, "min_n", default=0.0)  # S4 has its own rule for weak variants
+    min_n_share: float = like(StudySettings, "min_n_share", default=0.0)  # S4 has its own rule for weak variants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +22,10 @@ class S4StudySettings(_AnySampleSize):
     ld_keep_x: str | None = option(
         None, "On chromosome X, these people of the panel in place of --ld-keep.", metavar="FILE", per_population=True
     )
+
+    @property
+    def panel_people(self) -> tuple[str | None, str | None]:
+        return self.ld_keep, self.ld_keep_x
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,7 @@ class SelectSettings(Settings):
     distance: float = option(3, "A group reaches this far from its lead.", above=0, high=50, metavar="CM")
     link_r: float = option(0.02, "Start a new group if |r| with every near group is below this.", low=0, high=1)
     max_r: float = option(0.85, "Discard a variant at this |r| with a member of its group.", above=0, high=1)
+    max_group: int = option(4000, "Most variants in a group.", low=10, high=LARGEST_BLOCK)
     effect_grouping: bool = option(False, "Choose the group by |r| times its lead's |z|.")
     guard: float = option(5, "Discard a variant that makes a joint |z| exceed the GWAS's by this.", above=0)
     damping: float = option(0.99, "κ, which multiplies every correlation.", above=0, high=1)

@@ -9,7 +9,7 @@ from prstool.core.variants import all_dropped
 from prstool.io.annotations.clumps import clumps_table
 from prstool.ld.clumping import ClumpRule, clump, threshold_grid
 from prstool.ld.meta import meta_analyse
-from prstool.ld.union import Studies, by_population
+from prstool.ld.union import Studies, by_population, fingerprints_of
 from prstool.methods.threshold.settings import ClumpSettings
 
 
@@ -40,6 +40,7 @@ def fit_clump(studies: Studies, settings: ClumpSettings | None = None) -> tuple[
         table=threshold_grid(columns, settings.thresholds, log_p, "both" if len(named) > 1 else None),
         ranks=log_p[:, None],
         summed=("LOCI",),
+        fitted_on=fingerprints_of(meta.studies),
         dropped=all_dropped(study.dropped for study in named.values()),
     )
     return candidates, pl.concat(tables)

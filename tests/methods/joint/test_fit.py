@@ -17,7 +17,7 @@ from prstool.methods.joint.settings import JointSettings
 from tests.support import EXAMPLE, example_gwas, mean_imputed, read_bed, read_tsv, study_flags, write_bed
 
 QUICK = JointSettings(target="AFR", sweeps=25)
-UNCHECKED = StudySettings(check_ld=False, min_n=0)
+UNCHECKED = StudySettings(check_ld=False, min_n_share=0)
 BOTH = [*study_flags("EUR", named=True), *study_flags("AFR", named=True), "--sweeps", 25]
 
 

@@ -14,7 +14,7 @@ from tests.support import REFERENCE, needs_reference, read_bed, read_tsv
 
 DENSE = Path(__file__).parent / "dense"
 BRIDGEPRS = REFERENCE / "data" / "bridgeprs"
-NO_EXTRA_FILTERS = {"maf": 0, "min_n": 0, "max_freq_diff": 1, "check_ld": False}
+NO_EXTRA_FILTERS = {"maf": 0, "min_n_share": 0, "max_freq_diff": 1, "check_ld": False}
 
 
 @pytest.fixture(scope="module")

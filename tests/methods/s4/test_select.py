@@ -1,7 +1,5 @@
 """Selection against a plain version that works from dosages and solves every system anew."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
@@ -88,9 +86,8 @@ def test_every_threshold_has_the_plain_groups(meta, variants, mixed_r, monkeypat
         assert groups_of(decided) == plain_groups(variants, mixed_r, threshold, settings) != []
 
 
-def test_no_group_outgrows_the_largest_block(meta, variants):
-    capped = replace(meta.studies[0], settings=replace(meta.studies[0].settings, max_block=10))
-    (decided,) = selection.select(replace(meta, studies=[capped, meta.studies[1]]), variants, S4Settings())
+def test_no_group_outgrows_its_limit(meta, variants):
+    (decided,) = selection.select(meta, variants, S4Settings(max_group=10))
     assert max(map(len, groups_of(decided))) == 10
 
 

@@ -93,5 +93,5 @@ def test_the_automatic_grid_has_the_tails_that_it_states():
 
 
 def test_too_large_a_grid_is_refused():
-    with pytest.raises(UsageError, match="over 5,000 points"):
+    with pytest.raises(UsageError, match="to 5,000 points"):
         prior_grid(S4Settings(b=tuple(range(1, 101)), phi=tuple(range(1, 101))), 1e5, 1)

@@ -7,9 +7,7 @@ import polars as pl
 
 from prstool.core.arrays import Array
 from prstool.core.chromosomes import X
-from prstool.io.paths import StrPath
 from prstool.ld.source import LdSource, Pairs
-from prstool.ld.study import open_ld
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,3 @@ class PanelWithX:
 
     def _on_x(self, rows: Array) -> Array:
         return self.variants["CHR"].gather(rows).eq_missing(X).to_numpy()
-
-
-def open_ld_with_x(path: StrPath, keep: StrPath | None, keep_x: StrPath | None) -> LdSource:
-    return PanelWithX(open_ld(path, keep), open_ld(path, keep_x)) if keep_x else open_ld(path, keep)
