@@ -5,7 +5,7 @@ import pytest
 
 from prstool.io.models import read_models
 from prstool.ld.study import open_ld
-from tests.support import EXAMPLE, ROOT, read_bed, read_tsv, study_flags
+from tests.support import EXAMPLE, ROOT, example_gwas, read_bed, read_tsv, study_flags
 
 each_release = pytest.mark.parametrize(
     "release", sorted((ROOT / "tests" / "released").iterdir()), ids=lambda path: path.name
@@ -56,3 +56,9 @@ def test_weights_and_their_calibration_give_the_same_scores(release, prstool):
     prstool("score", *stored, "--bfile", EXAMPLE / "cohort/AFR", "--out", "now")
     then = read_tsv(release / "first_scores.tsv")
     np.testing.assert_allclose(read_tsv("now.scores.tsv")[: then.height, 2:], then[:, 2:], rtol=1e-4, atol=1e-6)
+
+
+@each_release
+def test_models_still_know_the_gwas_that_they_were_fitted_on(release, prstool):
+    tuning = ["--tune-sumstats", example_gwas("AFR"), "--ld", EXAMPLE / "panel/AFR", "--out", "n"]
+    assert "was fitted on this GWAS" in prstool("validate", release / "sparse.models", *tuning, exits=1).err

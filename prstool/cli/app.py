@@ -133,6 +133,8 @@ def _run(
     command: Callable[[], None], argv: Sequence[str], running: Running, out: str | None, inputs: frozenset[Path]
 ) -> None:
     log_file = Path(f"{out}.log") if out not in (None, STANDARD_STREAM) else None
+    if log_file and log_file.resolve() in inputs:
+        raise UsageError(f"This would overwrite {log_file}, which it reads. Give --out another name.")
     with resources.resources(running.threads, running.memory), messages(log_file, running.quiet):
         # Libraries read these when they are first imported. All our parallel work runs on our own pool.
         os.environ.update(dict.fromkeys(_LIBRARY_THREADS, "1"), POLARS_MAX_THREADS=str(resources.threads()))

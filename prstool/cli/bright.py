@@ -85,7 +85,7 @@ def _load_gwas(files: PriorInputs, target: "LdSource", shared: StudySettings) ->
     if ld is target:
         log.warning(f"{files.prior} is fitted with the target's LD. For another ancestry, give --prior-ld.")
         own["blocks"] = own["blocks"] or shared.blocks
-    return load_study(files.prior, ld, replace(shared, chr=(), **own))
+    return load_study(files.prior, ld, replace(shared, **own), whole=True)
 
 
 def _load_weights(files: PriorInputs) -> "Weights":

@@ -57,7 +57,8 @@ def refuse_repeats(argv: Sequence[str], parameters: Sequence[inspect.Parameter])
     for parameter in parameters:
         kind = get_args(parameter.annotation)[0]
         if counts[flag(parameter.name)] > 1 and kind not in (bool, list[str], list[str] | None):
-            raise UsageError(f"{flag(parameter.name)} is given twice. Give it once; a list takes commas, as in 1,2.")
+            hint = ", with commas between its values" if get_args(parameter.annotation)[1].metavar == "LIST" else ""
+            raise UsageError(f"{flag(parameter.name)} is given twice. Give it once{hint}.")
 
 
 def named_paths(given: Mapping[str, Any]) -> frozenset[Path]:
@@ -123,7 +124,8 @@ def _build(group: type[Settings], given: Mapping[str, Any], population: str, pop
             values[setting.name] = _grid(name, value, get_args(setting.type)[0])
         elif setting.type == tuple[str, ...]:
             shared, own = _split(value or [], population, populations)
-            values[setting.name] = (*shared, *own)
+            overridden = {text.partition("=")[0] for text in own}  # a population's own ROLE=NAME wins
+            values[setting.name] = (*(text for text in shared if text.partition("=")[0] not in overridden), *own)
         elif not setting.metadata["per_population"]:
             values[setting.name] = value
         elif (text := _one_value(name, value or [], population, populations)) is not None:

@@ -9,7 +9,7 @@ from prstool.core.arrays import Array
 from prstool.core.errors import DataError
 from prstool.core.statistics import Z_95
 from prstool.evaluate.pool import Pool
-from prstool.evaluate.results import FINAL
+from prstool.evaluate.results import FINAL, SCORE_NAME
 
 SIGNIFICANT_Z = 3.09  # one-sided P = 0.001
 IMPLAUSIBLE_R2 = 0.5
@@ -35,7 +35,7 @@ def check_candidates(pool: Pool, z: Array, source: str) -> None:
 def check_direction(z: float, source: str) -> None:
     """`z` is the released score's in a test set."""
     if z < -SIGNIFICANT_Z:
-        raise DataError(source, f"the tuned score points the wrong way in it (z = {z:.1f})", _WRONG_WAY)
+        raise DataError(source, f"{SCORE_NAME} points the wrong way in it (z = {z:.1f})", _WRONG_WAY)
 
 
 def signal_notes(z: float) -> Iterator[str]:

@@ -93,7 +93,7 @@ def place_pool(
     matches = []
     for model in pool.models:
         variants = model.candidates.variants
-        find_gap(source.variants, variants, (source.name, model.name)).refuse(chromosomes)
+        find_gap(source.variants, variants, source.name).refuse(chromosomes)
         match = match_variants(variants, source.variants, (model.name, source.name), matching)
         matches.append(match.shard(source.variants, chromosomes))
     if not any(len(match.query) for match in matches):

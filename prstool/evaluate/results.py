@@ -14,7 +14,7 @@ from prstool.io.models import Model
 
 FINAL, BASE_ONLY, TARGET_ONLY = "final", "base-only", "target-only"
 SCOPES = {BASE_ONLY: "base", TARGET_ONLY: "target"}  # the candidates behind each single-ancestry score
-TUNED_SCORE = "the tuned score"  # the released one, in messages
+SCORE_NAME = "the score"  # the released one, in messages
 METRICS_SCHEMA = pl.Schema(
     [("MODEL", str), ("SET", str), ("METRIC", str), ("VALUE", float), ("LOW", float), ("HIGH", float), ("N", int)]
 )

@@ -15,7 +15,7 @@ from prstool.evaluate.people.testing import measure_on_people
 from prstool.evaluate.people.tuning import tune_on_people
 from prstool.evaluate.placed import place_pool
 from prstool.evaluate.pool import Pool
-from prstool.evaluate.results import FINAL, TUNED_SCORE, Tuned, Validation, metrics_table
+from prstool.evaluate.results import FINAL, SCORE_NAME, Tuned, Validation, metrics_table
 from prstool.evaluate.settings import ValidateSettings
 from prstool.evaluate.summary.guards import check_independent, check_not_fitted_on
 from prstool.evaluate.summary.testing import measure_on_gwas
@@ -135,7 +135,7 @@ def _untuned(
 def _spelled_by(genotypes: Genotypes, tuned: Tuned, matching: MatchSettings) -> Tuned:
     """Scores that were tuned on a GWAS, on the variants that a cohort has. They keep the LD's frequencies."""
     validation, scores = tuned
-    placed = replace(place_pool(Pool([Model(TUNED_SCORE, scores)]), genotypes, matching), own_frequencies=True)
+    placed = replace(place_pool(Pool([Model(SCORE_NAME, scores)]), genotypes, matching), own_frequencies=True)
     dropped, notes = all_dropped([validation.dropped, placed.dropped]), [*validation.notes, *placed.notes]
     each_alone = dict(zip(scores.table["score"], np.eye(len(scores)), strict=True))
     return Tuned(replace(validation, dropped=dropped, notes=notes), placed.combine(each_alone))

@@ -77,7 +77,20 @@ def read_models(paths: Sequence[StrPath], chromosomes: Sequence[int] = ()) -> li
         for piece in expand(path):
             folder = open_folder(piece, "models")
             fits.setdefault(folder.manifest["fit"], []).append(folder)
-    return [_gather(shards, chromosomes, list(fits.values())) for shards in fits.values()]
+    models = [_gather(shards, chromosomes, list(fits.values())) for shards in fits.values()]
+    _refuse_scattered(models)
+    return models
+
+
+def _refuse_scattered(models: Sequence[Model]) -> None:
+    """Fits to a chromosome's GWAS each are no shards, and would compete as rivals. Two may be the autosomes and X."""
+    for method in dict.fromkeys(model.candidates.method for model in models):
+        parts = {tuple(model.recipe.chromosomes): model.name for model in models if model.candidates.method == method}
+        held = [chromosome for part in parts for chromosome in part]
+        if len(parts) > 2 and len(held) == len(set(held)):
+            cause = "these are separate fits to different chromosomes, not shards of one fit"
+            remedy = "Give every job the whole GWAS and LD ({chr} stands for their files), and its part as --chr"
+            raise DataError(listing(list(parts.values())), cause, remedy)
 
 
 def _gather(shards: list[Folder], wanted: Sequence[int], fits: list[list[Folder]]) -> Model:

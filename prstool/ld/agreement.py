@@ -17,7 +17,7 @@ from prstool.ld.source import LdSource
 CONTRADICTED = "z score contradicts its neighbours in LD"
 OTHER_ANCESTRY = 0.015  # in Fst; populations of one continent are mostly nearer
 MOST_OUTLIERS = 0.05
-MIXED = 0.05  # the excess of the dosages' variance over 2f(1−f)
+MIXED = 0.035  # the dosages' excess variance over 2f(1−f); it is 0.026 in 1000 Genomes' AMR and 0.043 in EUR with EAS
 COMMON, FEWEST_FOR_FST = 0.05, 200
 
 STRONG_Z = 3.5  # a pair is tested if one of its z scores is this strong

@@ -46,8 +46,9 @@ def sample_sizes(variants: pl.DataFrame, gwas: Gwas) -> Sizes:
         return Sizes(_implied_sizes(variants, each, implied, binary, name), binary, implied)
     n = _filled(n)
     share = float(np.median(each[common] / n[common]))
-    if binary and gwas.n_kind == "given" and not 1 / UNDERSTATED < share < UNDERSTATED:
-        log.warning(f"{name}: --n is {n[0]:,.0f}, but the standard errors imply an effective N of {implied:,.0f}.")
+    highest = UNDERSTATED if gwas.n_kind == "given" else LINEAR_PRECISION
+    if binary and gwas.n_kind != "total" and not 1 / UNDERSTATED < share < highest:
+        log.warning(f"{name}: N is {np.median(n):,.0f}, but its SEs imply an effective N of {implied:,.0f}.")
     elif binary and ((gwas.n_kind == "total" and share < BALANCED) or UNDERSTATED < share < LINEAR_PRECISION):
         log.info(f"{name}: effective N = {share * np.median(n):,.0f}, not {np.median(n):,.0f}, by the standard errors")
         n = n * share

@@ -119,9 +119,16 @@ def open_ld(path: StrPath, keep: StrPath | None = None, keep_x: StrPath | None =
 
 
 def load_study(
-    sumstats: StrPath | pl.DataFrame | Gwas, ld: StrPath | Genotypes | LdSource, settings: StudySettings | None = None
+    sumstats: StrPath | pl.DataFrame | Gwas,
+    ld: StrPath | Genotypes | LdSource,
+    settings: StudySettings | None = None,
+    *,
+    whole: bool = False,
 ) -> Study:
-    """Read a GWAS, align it to its LD, and apply the variant filters and the checks."""
+    """Read a GWAS, align it to its LD, and apply the variant filters and the checks.
+
+    A `whole` study, such as a prior, keeps all its chromosomes: `settings.chr` names only those that it must have.
+    """
     settings = settings or StudySettings()
     if isinstance(ld, str | PathLike):
         ld = open_ld(ld, *settings.panel_people)
@@ -131,9 +138,9 @@ def load_study(
         )
     source = Panel(ld) if isinstance(ld, Genotypes) else ld
     gwas, genome, findings = _read_onto(sumstats, source, settings)
-    settings = replace(settings, liftover=None)  # from here on the variants are in the panel's build
     for gap in findings.gaps:
         gap.refuse(settings.chr)
+    settings = replace(settings, liftover=None, chr=() if whole else settings.chr)  # now in the panel's build
     if source.size < SMALL_PANEL:
         log.warning(f"{source.name} has only {source.size} people, so its LD is noisy. A few hundred do much better.")
     check_blocks(source, genome, settings)
@@ -156,14 +163,11 @@ def _read_onto(
     def read() -> tuple[Gwas, pl.DataFrame, Findings]:
         gwas = sumstats if isinstance(sumstats, Gwas) else read_gwas(sumstats, settings)
         aligned, unmatched = _aligned(gwas, ld, settings)
-        gaps = [
-            find_gap(ld.variants, gwas.table, (ld.name, gwas.name)),
-            find_gap(aligned, ld.variants, (gwas.name, ld.name)),
-        ]
+        gaps = [find_gap(ld.variants, gwas.table, ld.name), find_gap(aligned, ld.variants, gwas.name)]
         gwas = replace(gwas, table=gwas.table.clear())  # it may be ten times the size of what is left
         genome, filtered = usable_variants(aligned, ld, replace(settings, liftover=None), gwas.name)
         if settings.extract and all(map(genotype_files, settings.extract)):  # a list may leave one out on purpose
-            gaps.append(find_gap(genome, aligned, (" or ".join(settings.extract), gwas.name)))
+            gaps.append(find_gap(genome, aligned, " or ".join(settings.extract)))
         genome = genome.with_columns(oriented_frequencies(genome, genome["SWAPPED"].to_numpy())).drop("SWAPPED")
         gwas = replace(gwas, dropped=all_dropped([gwas.dropped, unmatched, filtered]))
         return gwas, genome, Findings(aligned.height, frequency_correlation(genome), tuple(gaps))

@@ -35,7 +35,8 @@ def test_help_imports_nothing_heavy():
         (["--thresholds", "0.1,low"], "--thresholds has the value low"),
         (["--thresholds", ",".join(str(1 / n) for n in range(1, 300))], "give at most 200"),
         (["--chr", "5-1"], "not a chromosome or a rising range"),
-        (["--chr", "1", "--chr", "2"], "--chr is given twice"),
+        (["--chr", "1", "--chr", "2"], "--chr is given twice. Give it once, with commas"),
+        (["--kb", "1", "--kb", "2"], "--kb is given twice. Give it once."),
         ([*study_flags("AFR", named=True), "--n", "2000"], "as in --n EUR=2000"),
         (["--ld-keep", "EAS=people.txt"], "names the population EAS"),
         (["--sumstats", "other.gz"], "Give each --sumstats its own population"),
@@ -120,3 +121,15 @@ def test_candidates_given_as_weights_are_sent_to_validate(prstool):
     prstool("clump", *study_flags("AFR"), "--out", "n")
     printed = prstool("score", "--weights", "n.models", "--bfile", EXAMPLE / "cohort/AFR", "--out", "s", exits=1)
     assert "prstool validate" in printed.err
+
+
+def test_a_role_has_one_column_but_a_populations_own_overrides_the_shared(prstool):
+    check = ["check", *study_flags("EUR", named=True), "--column", "se=absent", "--column"]
+    assert "names two columns" in prstool(*check, "SE=SE", exits=2).err
+    prstool(*check, "EUR=se=SE")
+
+
+def test_the_log_does_not_overwrite_an_input(prstool, tmp_path):
+    (tmp_path / "n.log").write_text("rs1 A 1\n")
+    printed = prstool("score", "--weights", "n.log", "--bfile", EXAMPLE / "cohort/AFR", "--out", "n", exits=2)
+    assert "would overwrite n.log" in printed.err and (tmp_path / "n.log").read_text() == "rs1 A 1\n"

@@ -161,7 +161,7 @@ def test_a_score_that_points_the_wrong_way_is_an_error(prstool, models, tuned):
     flipped = changed("final.weights.tsv", "flipped.tsv", WEIGHT=-pl.col("WEIGHT"))
     assert "flipped: its scores point the wrong way" in refused(prstool, flipped, models[0], *people())
     upside_down = changed(TEST, "test.tsv", height=-pl.col("height"))
-    assert "test.tsv: the tuned score points the wrong way" in refused(prstool, models[0], *people(test=upside_down))
+    assert "test.tsv: the score points the wrong way" in refused(prstool, models[0], *people(test=upside_down))
 
 
 def test_a_score_with_no_signal_is_written_and_called_so(prstool, models):

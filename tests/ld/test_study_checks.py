@@ -65,7 +65,9 @@ def test_an_effective_n_that_is_half_the_usual_one_is_doubled(truth, caplog):
     assert study_of(logistic, header.format("n")).n == 1500
     assert study_of(logistic, header.format("half")).n == pytest.approx(1500, rel=0.03)
     assert study_of(logistic, header.format("n"), n=20_000).n == 20_000
-    assert "standard errors imply an effective N of 1,4" in caplog.text
+    assert "N is 20,000, but its SEs imply an effective N of 1,4" in caplog.text
+    study_of(logistic.with_columns(pl.col("n") * 4), header.format("n"))
+    assert "N is 6,000, but its SEs imply" in caplog.text
 
 
 def test_variants_of_a_small_sample_are_dropped(truth):

@@ -36,17 +36,59 @@ def test_a_cohort_to_keep_to_must_be_whole_but_a_list_need_not(prstool, genome):
     prstool(*fit, "list")
 
 
-def test_a_score_refuses_a_lost_chromosome_unless_told(prstool, genome):
-    genome.drop("N").rename({"Z": "WEIGHT"}).write_csv("weights")
+def test_a_gwas_cut_short_is_refused_but_one_chromosome_only_warned_of(prstool, genome):
+    fit = ["clump", "--sumstats", "gwas", "--ld", "whole", "--out", "n"]
+    genome.filter(pl.col("CHR") <= 5).write_csv("gwas")
+    assert "nothing on chromosome 6, 7" in prstool(*fit, exits=1).err
+    genome.filter(CHR=22).write_csv("gwas")
+    assert "nothing on chromosome 1, 2" in prstool(*fit).err
+    assert "nothing on" not in prstool(*fit, "--chr", 22).err
+
+
+def test_chr_excuses_a_priors_lost_chromosome_too(prstool, genome):
+    genome.write_csv("gwas")
+    genome.filter(pl.col("CHR") != 7).with_columns(pl.col("Z") * 1.1).write_csv("prior")
+    fit = ["brights", "--sumstats", "gwas", "--prior", "prior", "--ld", "whole", "--lambda-count", 2, "--out", "n"]
+    assert "prior: it has nothing on chromosome 7" in prstool(*fit, exits=1).err
+    prstool(*fit, "--chr", "1-6,8-22")
+
+
+def test_fits_to_each_chromosomes_gwas_are_not_taken_for_rivals(prstool):
+    for chromosome in (1, 2, 3):
+        read_tsv(example_gwas("AFR")).filter(pl.col("#CHROM") == chromosome).write_csv("gwas")
+        prstool("clump", "--sumstats", "gwas", "--ld", EXAMPLE / "panel/AFR", "--out", f"fit{chromosome}")
+    people = ["--bfile", EXAMPLE / "cohort/AFR", "--tune", EXAMPLE / "pheno/AFR_tune.tsv", "--trait", "height"]
+    assert "not shards of one fit" in prstool("validate", "fit{chr}.models", *people, "--out", "n", exits=1).err
+
+
+def test_weights_in_many_files_must_all_be_there(prstool, genome):
+    weights = genome.select("ID", "A1", WEIGHT="Z", CHR="CHR").filter(pl.col("CHR") != 7)
+    weights.drop("CHR").write_csv("joined")
+    for (chromosome,), part in weights.group_by("CHR"):
+        part.drop("CHR").write_csv(f"w{chromosome}")
+    score = ["score", "--bfile", "whole", "--out", "n", "--weights"]
+    assert "w{chr}: it has nothing on chromosome 7" in prstool(*score, "w{chr}", exits=1).err
+    assert "joined: it has nothing on chromosome 7" in prstool(*score, "joined").err
+
+
+def test_a_shard_of_weights_without_chromosomes_reports_what_was_lost(prstool, genome):
+    absent = pl.when(pl.int_range(pl.len()) % 2 == 0).then(pl.col("ID") + "x").otherwise("ID")
+    genome.select(absent.alias("ID"), "A1", WEIGHT="Z").write_csv("weights")
+    printed = prstool("score", "--weights", "weights", "--bfile", "whole", "--chr", 3, "--out", "n")
+    assert "matched 5,500 of 11,000" in printed.err
+
+
+@pytest.mark.parametrize("unused", [["N"], ["N", "CHR", "POS"]])
+def test_a_score_refuses_a_lost_chromosome_unless_told(prstool, genome, unused):
+    genome.drop(unused).rename({"Z": "WEIGHT"}).write_csv("weights")
     score = ["score", "--weights", "weights", "--bfile", "part", "--out", "n"]
     assert "part: it has nothing on chromosome 7" in prstool(*score, exits=1).err
     prstool(*score, "--chr", "1-6,8-22")
 
 
-@pytest.mark.parametrize("part", [pl.col("CHR") == 22, (pl.col("CHR") != 7) & (pl.col("POS") % 9000 == 0)])
-def test_one_chromosome_or_a_sparse_file_is_no_loss(prstool, genome, part):
-    genome.filter(part).write_csv("gwas")
-    prstool("clump", "--sumstats", "gwas", "--ld", "whole", "--out", "n")
+def test_a_sparse_file_may_lack_a_chromosome(prstool, genome):
+    genome.filter(pl.col("CHR") != 7, pl.col("POS") % 9000 == 0).write_csv("gwas")
+    assert "nothing on" not in prstool("clump", "--sumstats", "gwas", "--ld", "whole", "--out", "n").err
 
 
 def test_concordance_is_standard_normal_for_unrelated_traits():
@@ -83,6 +125,18 @@ def test_one_gwas_cannot_serve_two_populations(prstool):
     assert "same GWAS" in prstool("s4", *study_flags("EUR", named=True), *again, "--out", "n", exits=1).err
     prior = ["--prior", example_gwas("EUR"), "--prior-ld", EXAMPLE / "panel/EUR"]
     assert "same GWAS" in prstool("brights", *study_flags("EUR"), *prior, "--out", "n", exits=1).err
+
+
+def test_a_gwas_is_known_by_its_statistics_and_not_by_its_file(prstool):
+    read_tsv(example_gwas("EUR")).reverse().write_csv("copy")
+    fit = ["clump", *study_flags("EUR", named=True), "--ld", f"B={EXAMPLE}/panel/EUR", "--out", "n"]
+    assert "same GWAS" in prstool(*fit, "--sumstats", "B=copy", exits=1).err
+
+    both = read_tsv(example_gwas("EUR")).drop("T_STAT", "P")
+    noise = np.random.default_rng(4).normal(size=both.height)
+    both.with_columns(OTHER=pl.col("BETA") + pl.col("SE") * noise).write_csv("both")
+    two = ["--sumstats", "A=both", "--sumstats", "B=both", "--column", "B=beta=OTHER"]
+    prstool("clump", *two, "--ld", EXAMPLE / "panel/EUR", "--no-check-ld", "--out", "n")
 
 
 def test_an_impossible_heritability_points_at_n(prstool):

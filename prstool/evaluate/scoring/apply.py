@@ -80,9 +80,9 @@ def apply_weights(
         log.warning(f"{weights.name}: Coef is taken as per copy of A1. BRIGHT's own are per SD, and need converting.")
     content = weights.scores if weights.coding is None else pl.DataFrame(weights.coding, orient="row")
     names = (weights.name, genotypes.name)
-    find_gap(genotypes.variants, weights.variants, names[::-1]).refuse(chromosomes)
-    match = match_variants(weights.variants, genotypes.variants, names, matching, values=content)
-    match, wanted = match.shard(genotypes.variants, chromosomes), is_on(weights.variants, chromosomes).copy()
+    whole = match_variants(weights.variants, genotypes.variants, names, matching, values=content)
+    _check_chromosomes(weights, genotypes, whole, chromosomes)
+    match = whole.shard(genotypes.variants, chromosomes)
     frequency = weights.variants["A1_FREQ"].to_numpy(writable=True)
     values, matrix = call_values(weights, match.query, frequency), weights.scores.cast(pl.Float32).to_numpy(order="c")
     swapped = np.flatnonzero(match.swapped)
@@ -94,7 +94,11 @@ def apply_weights(
         frequency[match.query[unknown]] = match.oriented(counted)[unknown]
         if genotypes.people.height < FEWEST_FOR_FREQUENCY:
             log.warning(f"{weights.name} lacks A1_FREQ, so missing calls are filled from only {len(sums)} people.")
-    shares = _report_losses(weights, matrix, frequency, match, wanted)
+    if chromosomes and weights.variants["CHR"].has_nulls():
+        log.info(f"{weights.name} has variants of no known chromosome, so the counts below are of the whole score.")
+        chromosomes = ()
+    wanted = is_on(weights.variants, chromosomes).copy()
+    shares = _report_losses(weights, matrix, frequency, match if chromosomes else whole, wanted)
     return Scored(genotypes.people.select("FID", "IID"), sums, weights, match, frequency, shares)
 
 
@@ -111,6 +115,13 @@ def call_values(weights: Weights, rows: Array, frequency: Array) -> Array:
     values[:, CALLED] = weights.coding[rows, ::-1]
     values[:, MISSING] = expected_value(values, frequency[rows])
     return values
+
+
+def _check_chromosomes(weights: Weights, genotypes: Genotypes, match: Match, wanted: Sequence[int]) -> None:
+    """A score in one file may leave out a chromosome by design, but one of several files has gone missing."""
+    find_gap(genotypes.variants, weights.variants, genotypes.name).refuse(wanted)
+    gap = find_gap(genotypes.variants.select("CHR")[match.reference], genotypes.variants, weights.name)
+    gap._replace(meant=gap.meant or "{chr}" not in weights.name).refuse(wanted)
 
 
 def _coding_variance(weights: Weights, frequency: Array) -> Array:

@@ -63,6 +63,6 @@ def whole_of(part: Study) -> str | None:
     path = Path(re.sub(r"(train|tune)\.tsv$", RECORD, part.name))
     try:
         record = json.loads(path.read_text()) if path.name.endswith(RECORD) else {}
-        return str(record["whole"]) if part.fingerprint in (record["train"], record["tune"]) else None
+        return str(record["whole"]) if fingerprint([Path(part.name)]) in (record["train"], record["tune"]) else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -32,12 +32,13 @@ class Columns:
 
 def overrides(settings: GwasSettings) -> dict[str, str]:
     """The roles that --column sets. An empty name turns a role off."""
-    chosen = {}
+    chosen: dict[str, str] = {}
     for text in settings.column:
         role, equals, name = text.partition("=")
         if not equals or role.lower() not in ROLES:
             raise UsageError(f"--column {text} is not ROLE=NAME. The roles are {', '.join(ROLES)}.")
-        chosen[role.lower()] = name
+        if chosen.setdefault(role.lower(), name) != name:
+            raise UsageError(f"--column names two columns as {role}: {chosen[role.lower()]} and {name}. Give one.")
     return chosen
 
 

@@ -14,7 +14,7 @@ from prstool.core.variants import VARIANT_COLUMNS, drop_where
 from prstool.io.gwas.columns import Columns
 from prstool.io.gwas.rows import Rows, frame_rows, read_rows
 from prstool.io.gwas.statistics import derive, first_finite, values
-from prstool.io.paths import StrPath, digest_of, expand, fingerprint
+from prstool.io.paths import StrPath, digest_of, expand
 from prstool.io.settings import GwasSettings
 
 STATISTICS = ["BETA", "SE", "Z", "LOG_P", "N", "FREQ", "INFO"]
@@ -44,7 +44,7 @@ class Gwas:
 def read_gwas(path: StrPath | pl.DataFrame, settings: GwasSettings | None = None) -> Gwas:
     """Read summary statistics in any known layout, from a file, one file a chromosome ({chr}) or a data frame."""
     settings = settings or GwasSettings()
-    name, rows, digest = _all_rows(path, settings)
+    name, rows = _all_rows(path, settings)
     table, columns = rows.table, rows.columns
     log.info(f"{name}: {columns.layout.name}; the effect allele is {columns.roles['a1']}")
     log.debug(f"{name}: {columns}")
@@ -70,17 +70,16 @@ def read_gwas(path: StrPath | pl.DataFrame, settings: GwasSettings | None = None
     del rows, statistics, n, cases, controls
     table, dropped = _usable_rows(table, name)
     doubted = counted if settings.effect == "auto" and not logistic and settings.n is None else None
-    return Gwas(name, table, binary, digest, dropped, n_kind, doubted, columns)
+    return Gwas(name, table, binary, _fingerprint(table), dropped, n_kind, doubted, columns)
 
 
 def effective_size(cases: Array, controls: Array) -> Array:
     return np.asarray(4 * cases * controls / np.maximum(cases + controls, 1))
 
 
-def _all_rows(path: StrPath | pl.DataFrame, settings: GwasSettings) -> tuple[str, Rows, str]:
+def _all_rows(path: StrPath | pl.DataFrame, settings: GwasSettings) -> tuple[str, Rows]:
     if isinstance(path, pl.DataFrame):
-        digest = digest_of(path.hash_rows().to_numpy().tobytes())
-        return "the GWAS", frame_rows(path, "the GWAS", settings), digest
+        return "the GWAS", frame_rows(path, "the GWAS", settings)
     files = expand(path)
     pieces = [read_rows(file, settings) for file in files]
     for file, piece in zip(files, pieces, strict=True):
@@ -88,7 +87,13 @@ def _all_rows(path: StrPath | pl.DataFrame, settings: GwasSettings) -> tuple[str
             raise DataError(file, f"its columns are not those of {files[0]}", "Give every chromosome in one layout")
     table = pl.concat(piece.table for piece in pieces)
     rows = replace(pieces[0], table=table, other_tests=sum(piece.other_tests for piece in pieces))
-    return str(path), rows, fingerprint(files)
+    return str(path), rows
+
+
+def _fingerprint(table: pl.DataFrame) -> str:
+    """The same for a copy that is compressed, reordered or split by chromosome. Stored models hold it: keep it so."""
+    size = np.abs(table["Z"].to_numpy())
+    return digest_of(f"{len(size)} {size.mean():.8e} {np.sqrt(size).mean():.8e}")
 
 
 def _counts(rows: Rows, settings: GwasSettings) -> tuple[Array, Array]:
