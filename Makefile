@@ -24,7 +24,7 @@ lint: $(VENV)/.developing
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# About half an hour and 15 GB of disk; docs/benchmarks.md explains the tables.
+# About half an hour and 20 GB of disk; docs/benchmarks.md explains the tables.
 benchmark: $(VENV)/.installed
 	for size in small genome extremes; do $(BIN)/python -m benchmarks.speed $$size || exit; done
 	$(BIN)/python -m benchmarks.traits
