@@ -21,7 +21,7 @@ from prstool.cli.shared import Running
 from prstool.core import resources
 from prstool.core.errors import PrstoolError, UsageError
 from prstool.core.progress import log
-from prstool.io.paths import STANDARD_STREAM, inputs_in_use
+from prstool.io.paths import STANDARD_STREAM, inputs_in_use, refuse_overwriting
 
 # Each command is the function `command` in the module of its name under cli/commands.
 COMMANDS = {
@@ -133,8 +133,8 @@ def _run(
     command: Callable[[], None], argv: Sequence[str], running: Running, out: str | None, inputs: frozenset[Path]
 ) -> None:
     log_file = Path(f"{out}.log") if out not in (None, STANDARD_STREAM) else None
-    if log_file and log_file.resolve() in inputs:
-        raise UsageError(f"This would overwrite {log_file}, which it reads. Give --out another name.")
+    if log_file:
+        refuse_overwriting(log_file, inputs)
     with resources.resources(running.threads, running.memory), messages(log_file, running.quiet):
         # Libraries read these when they are first imported. All our parallel work runs on our own pool.
         os.environ.update(dict.fromkeys(_LIBRARY_THREADS, "1"), POLARS_MAX_THREADS=str(resources.threads()))

@@ -18,7 +18,7 @@ from prstool.core.errors import UsageError
 from prstool.core.progress import log
 from prstool.core.variants import count_reasons
 from prstool.core.words import counted
-from prstool.io.paths import STANDARD_STREAM, inputs_in_use
+from prstool.io.paths import STANDARD_STREAM, inputs_in_use, refuse_overwriting
 from prstool.io.tables.table import write_table
 
 
@@ -36,8 +36,7 @@ class Outputs:
 
     def beside(self, file_name: str) -> Path:
         """An output in the same folder that does not start with NAME."""
-        if (path := self.destination / file_name).resolve() in inputs_in_use.get():
-            raise UsageError(f"This would overwrite {path}, which it reads. Give --out another name.")
+        refuse_overwriting(self.destination / file_name, inputs_in_use.get())
         return self.staging / file_name
 
     def retire(self, *suffixes: str) -> None:

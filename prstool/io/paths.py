@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
-from prstool.core.errors import DataError
+from prstool.core.errors import DataError, UsageError
 
 StrPath = str | Path
 CHROMOSOME_NAMES = (*map(str, range(1, 24)), "X", "Y", "XY", "MT")
@@ -36,6 +36,11 @@ def missing(path: StrPath, cause: str = "no such file") -> DataError:
     """A fit's --out name is easily given in place of the folder that it wrote."""
     folder = next((f"{path}{ending}" for ending in (".models", ".ld") if existing(path, ending)), None)
     return DataError(path, cause, f"Perhaps you mean {folder}" if folder else "Check the path")
+
+
+def refuse_overwriting(output: Path, inputs: frozenset[Path]) -> None:
+    if output.resolve() in inputs:
+        raise UsageError(f"This would overwrite {output}, which it reads. Give --out another name.")
 
 
 def digest_of(*parts: str | bytes) -> str:

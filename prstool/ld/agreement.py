@@ -46,16 +46,15 @@ def frequency_correlation(variants: pl.DataFrame) -> float | None:
     return float(np.sum(ours * theirs) / scale) if len(ours) >= FEWEST_TO_JUDGE and scale > 0 else None
 
 
-def frequency_outliers(variants: pl.DataFrame, ld: LdSource, largest: float, name: str) -> Array:
+def frequency_outliers(
+    variants: pl.DataFrame, ld: LdSource, correlation: float | None, largest: float, name: str
+) -> Array:
     """Variants whose frequencies differ by more than `largest` plus three of the panel's standard errors.
 
     With a panel of another ancestry the fault is not the variants', and none is marked.
     """
     own, panel = variants["FREQ"].to_numpy(), variants["A1_FREQ"].to_numpy()
     outliers = np.asarray(np.abs(own - panel) > largest + 3 * np.sqrt(panel * (1 - panel) / (2 * ld.size)))
-    correlation = frequency_correlation(variants)
-    if correlation is None:
-        warn_of_mixed_panel(variants, ld)
     if largest >= 1 or correlation is None:
         return outliers
     if correlation < -0.2:

@@ -26,6 +26,7 @@ from prstool.ld.agreement import (
     frequency_outliers,
     ld_outliers,
     oriented_frequencies,
+    warn_of_mixed_panel,
 )
 from prstool.ld.block_check import check_blocks
 from prstool.ld.blocks import ld_blocks
@@ -144,7 +145,9 @@ def load_study(
     if source.size < SMALL_PANEL:
         log.warning(f"{source.name} has only {source.size} people, so its LD is noisy. A few hundred do much better.")
     check_blocks(source, genome, settings)
-    genome, sizes, rejected = _checked(genome, gwas, source, settings)
+    if findings.frequency_correlation is None:
+        warn_of_mixed_panel(genome, source)
+    genome, sizes, rejected = _checked(genome, gwas, source, findings, settings)
     genome = complete_effects(genome, sizes.binary)
     genome = genome.with_columns(pl.col("FREQ").fill_null(pl.col("A1_FREQ")), pl.col("INFO").fill_null(1.0))
     dropped = dropped_on(all_dropped([gwas.dropped, rejected]), settings.chr)
@@ -189,10 +192,10 @@ def _aligned(gwas: Gwas, ld: LdSource, settings: StudySettings) -> tuple[pl.Data
 
 
 def _checked(
-    variants: pl.DataFrame, gwas: Gwas, ld: LdSource, settings: StudySettings
+    variants: pl.DataFrame, gwas: Gwas, ld: LdSource, findings: Findings, settings: StudySettings
 ) -> tuple[pl.DataFrame, Sizes, pl.DataFrame]:
     """The variants that agree with the panel and have a typical N, their N completed, and the record of the rest."""
-    far = frequency_outliers(variants, ld, settings.max_freq_diff, gwas.name)
+    far = frequency_outliers(variants, ld, findings.frequency_correlation, settings.max_freq_diff, gwas.name)
     rules = {
         "frequency far from the LD panel's": pl.lit(pl.Series(far)),
         f"N below {settings.min_n_share:.0%} of the median": pl.col("N") < settings.min_n_share * pl.col("N").median(),

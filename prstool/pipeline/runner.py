@@ -33,7 +33,7 @@ def run_plan(steps: list[Step], folder: Path, execute: Callable[[list[str]], int
 
 
 def _remove_outdated(receipt: Path, step: Step) -> None:
-    """Remove the files that the step wrote last time and no longer writes, such as the weights of a dropped method."""
+    """Remove the files in a step's receipt that are not among its outputs, such as a dropped method's weights."""
     try:
         written = json.loads(receipt.read_bytes())["outputs"]
     except (OSError, ValueError):

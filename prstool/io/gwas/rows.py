@@ -23,10 +23,11 @@ SMALLEST_P = 1e-300
 _TEXT = ("chr", "id", "a1", "a2", "ref", "alt", "minor_allele", "test", "failure")
 _WHOLE = ("pos", *SIZES)
 _PLACE_IN_ID = r"^(?:chr)?([0-9]{1,2}|X|Y|MT?)[:_]([0-9]+)(?:$|[:_])"
+_COUNT = r"(\d+(?:\.?\d*[eE]\+?\d\d?)?)"  # perhaps written as 1e+05
 _TOTALS = {  # in a VCF's header, the names of daner's columns, or the YAML file beside a GWAS-SSF table
-    "cases": r"TotalCases=(\d+(?:\.?\d*[eE]\+?\d\d?)?)|(?i:FRQ_A_)(\d+)|case_count: *(\d+)",
-    "controls": r"TotalControls=(\d+(?:\.?\d*[eE]\+?\d\d?)?)|(?i:FRQ_U_)(\d+)|control_count: *(\d+)",
-    "n": r"TotalSamples=(\d+(?:\.?\d*[eE]\+?\d\d?)?)|sample_size: *(\d+)",
+    "cases": rf"TotalCases={_COUNT}|(?i:FRQ_A_)(\d+)|case_count: *(\d+)",
+    "controls": rf"TotalControls={_COUNT}|(?i:FRQ_U_)(\d+)|control_count: *(\d+)",
+    "n": rf"TotalSamples={_COUNT}|sample_size: *(\d+)",
 }
 
 Numbers = Callable[[pl.Series, bool], pl.Series]

@@ -179,6 +179,6 @@ def _lambdas(design: Design, outcome: Outcome, everyone: Fold, settings: Brighti
         converge(design, [unpenalised], EXCLUDING_LAMBDA, settings.max_sweeps)
         predictor = unpenalised.predictor
     residual = outcome.trait - outcome.moments(predictor)[0]
-    if settings.lambda_ratio or settings.grid == "paper":
+    if settings.starts_at_lambda_max:
         largest = design.terms.largest_lambda(design.gradient(residual), settings.alpha)
     return lambda_grid(settings, largest, float(np.linalg.norm(residual)) / len(outcome), LAMBDA_SPAN)

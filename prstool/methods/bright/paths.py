@@ -50,9 +50,7 @@ def fit_paths(target: Target, settings: BrightsSettings, label: str) -> Candidat
     has_prior = "PRIOR" in target.variants
     shrinks = settings.shrink or (SHRINK_WITH_PRIOR if has_prior else SHRINK_ALONE)
     etas = eta_grid(settings, has_prior)
-    largest = (
-        _largest_lambda(target, min(shrinks), settings) if settings.lambda_ratio or settings.grid == "paper" else 0
-    )
+    largest = _largest_lambda(target, min(shrinks), settings) if settings.starts_at_lambda_max else 0
     # The logit link's loss carries a factor v, which the solver's λ lacks.
     lambdas = lambda_grid(settings, largest * target.variance, target.noise * target.variance, LAMBDA_SPAN)
     table = grid_table({"shrink": shrinks, "eta": etas, "lambda": lambdas}, has_prior)

@@ -102,7 +102,7 @@ def _align(
         shape=(target.variants.height, len(match.query)),
     )
     fitted_on = (source.fingerprint,) if isinstance(source, Study) else ()
-    in_trait_units = per_allele and not fitted_on
+    in_trait_units = per_allele and not isinstance(source, Study)
     dropped = all_dropped([source.dropped, match.dropped])
     return Columns(name, csr_array(placing @ values), per_allele, in_trait_units, prior.share, dropped, fitted_on)
 

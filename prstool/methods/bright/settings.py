@@ -87,6 +87,10 @@ class GridSettings(PriorSettings, PenaltySettings):
         "auto", "paper has the authors' 21 η by 100 λ, in place of the options above."
     )
 
+    @property
+    def starts_at_lambda_max(self) -> bool:
+        return bool(self.lambda_ratio) or self.grid == "paper"
+
 
 @dataclass(frozen=True, kw_only=True)
 class BrightsSettings(GridSettings):
